@@ -1,0 +1,91 @@
+"""What the controller knows of an adapter. It is plain data, read without the framework."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from resume_conform.ledger.causes import Promise
+
+
+class Feature(StrEnum):
+    """Something that a scenario may need. A target that lacks it is `unsupported` there."""
+
+    DURABLE_STORE = "durable-store"
+    """The store outlives the process."""
+    MID_RUN_WRITES = "mid-run-writes"
+    """A finished step is stored while the run goes on."""
+    RETRY_AFTER_ERROR = "retry-after-error"
+    """A run whose step raised is meant to be resumed."""
+    STATE_SCHEMA = "state-schema"
+    STEP_OUTPUT = "step-output"
+    """A step's return value is passed to the next step."""
+    PARALLEL = "parallel"
+    LOOP = "loop"
+    BRANCH = "branch"
+    NESTED = "nested"
+    PAUSE = "pause"
+    NESTED_PAUSE = "nested-pause"
+    EFFECT_BEFORE_PAUSE = "effect-before-pause"
+    TWO_PAUSES_IN_A_STEP = "two-pauses-in-a-step"
+    KEYED_ANSWERS = "keyed-answers"
+    """An answer names the pause that it is for."""
+    TYPED_ANSWERS = "typed-answers"
+    """A pause declares the type of its answer."""
+    CHECKPOINT_ADDRESS = "checkpoint-address"
+    """An answer can name a checkpoint, and not only the run."""
+    FORK = "fork"
+    """A call says "this is a new branch". To lack it is to fail FI."""
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Where a run is stored."""
+
+    name: str
+    kind: Literal["files", "postgres", "memory"] = "files"
+    requires: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One documented way to use a framework."""
+
+    name: str
+    description: str
+    backends: tuple[Backend, ...]
+    """The first is the default."""
+    recover_call: str
+    """The documented call that recovers a run, as a user would write it."""
+    lacks: Mapping[Feature, str] = field(default_factory=dict)
+    """Each feature that is missing, with the reason in a sentence."""
+    promises: tuple[Promise, ...] = ()
+    requires: tuple[str, ...] = ()
+    application_owns_store: bool = False
+    """The framework only hands out snapshots, and the driver saves them as an application would."""
+    answers_live_runs: bool = False
+    """A run lives in a process, and takes further answers there while it works."""
+    stores_siblings_together: bool = False
+    """A parallel step is stored only once all its siblings have finished."""
+    crash_trials: int = 1
+    """Trials for each crash. More than one where the framework's own race decides the outcome."""
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    distribution: str | None
+    """The package whose releases are tested, or None if the driver needs nothing installed."""
+    default_release: str
+    """The release that the adapter was last verified on."""
+    oldest_release: str
+    driver: str
+    """`module:callable`. Workers import the module and call it with a `Setup` to get a `Driver`."""
+    variants: tuple[Variant, ...]
+    python: str = ">=3.11"
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Variables set before the import. `{home}` stands for the worker's scratch home."""
+    unsupported_releases: Mapping[str, str] = field(default_factory=dict)
+    """Version ranges that cannot resume at all, each with the reason."""
+    runs_by_default: bool = False
+    """Part of a run that names no framework."""

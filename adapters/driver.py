@@ -1,0 +1,154 @@
+"""The interface between the worker and a framework.
+
+A driver makes the calls that the framework's docs prescribe and reports what came back. It adds
+no lock, flag, validation, retry or rescue of its own, and it never sleeps.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from resume_conform.adapters.plan import Branch, Gate, Loop, Plan, Step
+
+
+class Bodies(Protocol):
+    """The work inside the steps. It reports to the controller, which may hold or kill it."""
+
+    def run(
+        self,
+        step: Step | Gate | Loop,
+        trail: Sequence[object],
+        *,
+        answers: Mapping[str, object] | None = None,
+        output: object = None,
+        write: Callable[[str], object] | None = None,
+    ) -> str:
+        """Fire the step's effect and return its token, to be appended to the trail unchecked.
+
+        `trail` is the state as the framework gave it. A gate passes its `answers` by pause name,
+        and a step that takes an output passes it as `output`. Where steps change the state in
+        place, `write` appends the token, so that a kill can land between the change and the return.
+        """
+
+    async def arun(
+        self,
+        step: Step | Gate | Loop,
+        trail: Sequence[object],
+        *,
+        answers: Mapping[str, object] | None = None,
+        output: object = None,
+        write: Callable[[str], object] | None = None,
+    ) -> str:
+        """As `run`, leaving the event loop free. `write` may be a coroutine function."""
+
+    def route(self, branch: Branch) -> str:
+        """Be the router: return the name of the arm to take."""
+
+    async def aroute(self, branch: Branch) -> str: ...
+
+
+@dataclass(frozen=True)
+class Setup:
+    variant: str
+    backend: str
+    release: str
+    plan: Plan
+    bodies: Bodies
+    store: Path
+    """A folder for this one run's store, the same in every process of a trial."""
+    dsn: str | None = None
+    """For a `postgres` backend: a connection string that leads to this run's own empty schema."""
+
+
+@dataclass(frozen=True)
+class Pause:
+    name: str
+    """One of a gate's `asks`."""
+    address: Any = None
+    """JSON that the driver needs to answer this pause from another process."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    pause: Pause
+    """As first reported. The run may have moved on since; send the answer all the same."""
+    value: Any
+    delivery: str
+    """Equal when the same answer is delivered again. For frameworks with idempotency keys."""
+    by_address: bool = False
+    """Aim at the checkpoint or snapshot where the run paused, if the framework can, and not at
+    the run as it stands now."""
+    wrong_key: bool = False
+    """Send it under a key that no pause has."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the framework said. An exception that it raises is an outcome too: let it propagate."""
+
+    status: Literal["done", "paused", "refused"]
+    """`refused`: the framework declined, or had nothing to go on with, and did not raise."""
+    trail: Sequence[object] | None = None
+    """The final state, when done."""
+    pauses: Sequence[Pause] = ()
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a recovery would find in the store."""
+
+    exists: bool
+    """There is some record of the run, sound or not."""
+    trail: Sequence[object] = ()
+    """Every token held, unvalidated: the newest state, pending writes and sub-workflows."""
+    finished: Sequence[str] | None = None
+    """The steps recorded as finished, if those can differ from the ones with a token in `trail`."""
+    damage: str | None = None
+    """The framework's complaint, if it cannot read what is there."""
+
+
+class Driver(Protocol):
+    """One run of a plan. The constructor must not touch the store.
+
+    Each process usually makes one call, on a thread of its own. With a `memory` backend one
+    driver gets them all, and with `answers_live_runs` a second answer can overlap the first.
+    Coroutines run on one loop that lasts as long as the process, so a run may be left waiting.
+    """
+
+    def start(self) -> Outcome | Awaitable[Outcome]:
+        """Send the input and run to the end or to a pause. It may be sent again, by mistake."""
+
+    def recover(self) -> Outcome | Awaitable[Outcome]:
+        """Go on from the store, with no new input."""
+
+    def answer(self, answer: Answer) -> Outcome | Awaitable[Outcome]: ...
+
+    def inspect(self) -> Stored | Awaitable[Stored]:
+        """Read the store through the framework's API, changing nothing and running no step.
+
+        Also called, repeatedly, while another call on this driver is held inside a step.
+        """
+
+
+@runtime_checkable
+class Forks(Protocol):
+    def fork(self, answer: Answer) -> Outcome | Awaitable[Outcome]:
+        """Branch at an answered pause with the framework's own call, and give this answer there."""
+
+
+@runtime_checkable
+class Flushes(Protocol):
+    def flush(self) -> Awaitable[None] | None:
+        """Wait for the background writes begun so far. A step still missing then was lost."""
+
+
+@runtime_checkable
+class Closes(Protocol):
+    def close(self) -> Awaitable[None] | None:
+        """Let go of whatever would keep the process from ending. Not called before a kill."""
+
+
+class UnusableEnvironment(Exception):
+    """Raised by a driver's constructor when this installation cannot run the target at all."""

@@ -1,0 +1,73 @@
+"""Workflows as data. An adapter compiles these shapes to its framework.
+
+The state of every workflow is one field, `trail: list[str]`, which starts empty. Each step
+appends the token that its body returns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    takes_output: bool = False
+    """The framework must hand it the return value of the step before, beside the state."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Pauses for each of `asks` in turn, then runs its body with the answers, which are strings.
+
+    Where the framework can pause inside a step, all of this is one step.
+    """
+
+    name: str
+    asks: tuple[str, ...]
+    before: Step | None = None
+    """A body to run before the pause, in the step that pauses."""
+
+
+@dataclass(frozen=True)
+class Parallel:
+    """Runs its steps at the same time. The shape after it waits for them all."""
+
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One step with an edge back to itself. Its bodies are named turn1, turn2 and so on."""
+
+    name: str
+    turns: int
+
+    def turns_taken(self, trail: Sequence[object]) -> int:
+        return sum(str(token).startswith(self.name) for token in trail)
+
+    def goes_on(self, trail: Sequence[object]) -> bool:
+        return self.turns_taken(trail) < self.turns
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A router that picks one of `arms`. The shape after it follows either arm."""
+
+    name: str
+    arms: tuple[Step, ...]
+    chosen: str
+
+
+@dataclass(frozen=True)
+class Nested:
+    """A sub-workflow with an empty trail of its own, which the parent appends when it ends."""
+
+    name: str
+    plan: "Plan"
+
+
+Shape = Step | Gate | Parallel | Loop | Branch | Nested
+
+Plan = tuple[Shape, ...]
+"""Shapes in sequence. The first is a Step, and so is any neighbour of a Parallel, Loop, Branch
+or Nested. Names are unique Python identifiers."""

@@ -1,0 +1,1 @@
+"""Framework-neutral plans and fault schedules. Nothing here judges."""

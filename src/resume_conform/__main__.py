@@ -1,0 +1,3 @@
+from resume_conform.cli.main import main
+
+main()

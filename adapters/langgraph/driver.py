@@ -1,0 +1,172 @@
+"""Drives one LangGraph thread with `invoke`, or with `ainvoke` on the asyncio backends."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack, ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+# LangChain imports these two on the first run, which would be once in every forked worker.
+import langchain_core.tracers.context
+import langchain_core.tracers.stdout  # noqa: F401
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+from langgraph.types import Durability
+
+from resume_conform.adapters.driver import (
+    Answer,
+    Driver,
+    Outcome,
+    Setup,
+    Stored,
+    UnusableEnvironment,
+)
+from resume_conform.adapters.langgraph import messages
+from resume_conform.adapters.langgraph.checkpoints import THREAD
+from resume_conform.adapters.langgraph.functional import (
+    compile_async_entrypoint,
+    compile_entrypoint,
+)
+from resume_conform.adapters.langgraph.graph import AsyncNodes, Nodes, compile_graph
+from resume_conform.adapters.langgraph.stores import MemoryStore, Store
+
+_STORES: dict[str, Callable[[Setup], Store]] = {"memory": MemoryStore}
+_IMPORT_ERRORS: dict[str, ImportError] = {}
+
+# An environment holds only the packages of the backends that it was built for.
+try:
+    from resume_conform.adapters.langgraph.sqlite import SqliteStore
+
+    _STORES["sqlite"] = SqliteStore
+except ImportError as error:
+    _IMPORT_ERRORS["sqlite"] = error
+try:
+    from resume_conform.adapters.langgraph.postgres import PostgresStore
+
+    _STORES["postgres"] = PostgresStore
+except ImportError as error:
+    _IMPORT_ERRORS["postgres"] = error
+
+
+@dataclass(frozen=True)
+class Style:
+    durability: Durability | None = "sync"
+    by_id: bool = False
+    functional: bool = False
+
+
+_STYLES = {
+    "graph": Style(),
+    "graph-by-id": Style(by_id=True),
+    "graph-async": Style(durability=None),
+    "graph-exit": Style(durability="exit"),
+    "functional": Style(functional=True),
+}
+
+
+def make_driver(setup: Setup) -> Driver:
+    database = setup.backend.removesuffix("-aio")
+    if database in _IMPORT_ERRORS:
+        raise UnusableEnvironment(
+            f"the {setup.backend} backend cannot be imported: {_IMPORT_ERRORS[database]}"
+        )
+    driver = AsyncDriver if setup.backend.endswith("-aio") else SyncDriver
+    return driver(setup, _STYLES[setup.variant], _STORES[database](setup))
+
+
+class SyncDriver:
+    def __init__(self, setup: Setup, style: Style, store: Store) -> None:
+        self._setup, self._style, self._store = setup, style, store
+        self._connections = ExitStack()
+
+    def start(self) -> Outcome:
+        return self._invoke({"trail": []}, THREAD)
+
+    def recover(self) -> Outcome:
+        return self._invoke(None, THREAD)
+
+    def answer(self, answer: Answer) -> Outcome:
+        command = messages.command(answer, self._style.by_id)
+        return self._invoke(command, messages.destination(answer))
+
+    def fork(self, answer: Answer) -> Outcome:
+        """Travel back to the pause, let it ask again, and answer it on the new branch."""
+        branch = messages.paused_at(answer.pause)
+        # An entrypoint is a single node, so `update_state` would count as its result and end it.
+        if not self._style.functional:
+            branch = self._workflow.update_state(branch, None)
+        outcome = self._invoke(None, branch)
+        if outcome.status != "paused":
+            return outcome
+        return self.answer(replace(answer, pause=outcome.pauses[0], by_address=True))
+
+    def inspect(self) -> Stored:
+        return self._store.read()
+
+    def close(self) -> None:
+        self._connections.close()
+
+    @cached_property
+    def _workflow(self) -> Pregel[Any, Any, Any, Any]:
+        plan, bodies = self._setup.plan, self._setup.bodies
+        saver = self._connections.enter_context(self._store.open())
+        if self._style.functional:
+            return compile_entrypoint(plan, bodies, saver)
+        return compile_graph(plan, Nodes(bodies), saver)
+
+    def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:
+        result = self._workflow.invoke(request, config, durability=self._style.durability)
+        if messages.is_paused(result):
+            return messages.paused(result, self._workflow.get_state(THREAD).config)
+        return messages.ended(result)
+
+
+class AsyncDriver:
+    """Makes the same calls as `SyncDriver`, in their asyncio form."""
+
+    def __init__(self, setup: Setup, style: Style, store: Store) -> None:
+        self._setup, self._style, self._store = setup, style, store
+        self._connections = AsyncExitStack()
+        self._compiled: Pregel[Any, Any, Any, Any] | None = None
+
+    async def start(self) -> Outcome:
+        return await self._invoke({"trail": []}, THREAD)
+
+    async def recover(self) -> Outcome:
+        return await self._invoke(None, THREAD)
+
+    async def answer(self, answer: Answer) -> Outcome:
+        command = messages.command(answer, self._style.by_id)
+        return await self._invoke(command, messages.destination(answer))
+
+    async def fork(self, answer: Answer) -> Outcome:
+        branch = messages.paused_at(answer.pause)
+        if not self._style.functional:
+            branch = await (await self._workflow()).aupdate_state(branch, None)
+        outcome = await self._invoke(None, branch)
+        if outcome.status != "paused":
+            return outcome
+        return await self.answer(replace(answer, pause=outcome.pauses[0], by_address=True))
+
+    def inspect(self) -> Stored:
+        return self._store.read()
+
+    async def close(self) -> None:
+        await self._connections.aclose()
+
+    async def _workflow(self) -> Pregel[Any, Any, Any, Any]:
+        if self._compiled is None:
+            plan, bodies = self._setup.plan, self._setup.bodies
+            saver = await self._connections.enter_async_context(self._store.aopen())
+            if self._style.functional:
+                self._compiled = compile_async_entrypoint(plan, bodies, saver)
+            else:
+                self._compiled = compile_graph(plan, AsyncNodes(bodies), saver)
+        return self._compiled
+
+    async def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:
+        workflow = await self._workflow()
+        result = await workflow.ainvoke(request, config, durability=self._style.durability)
+        if messages.is_paused(result):
+            return messages.paused(result, (await workflow.aget_state(THREAD)).config)
+        return messages.ended(result)

@@ -1,0 +1,70 @@
+"""What LangGraph's documentation says about each way of going wrong."""
+
+from resume_conform.ledger.causes import Cause, Promise
+
+_DOCS = "https://docs.langchain.com/oss/python/langgraph"
+_DURABILITY = f"{_DOCS}/checkpointers#durability-modes"
+
+_RESTARTS = Promise(
+    Cause.REPEATED_BEFORE_PAUSE,
+    "documented",
+    f"{_DOCS}/interrupts",
+    "a resumed node starts over, so whatever it does before interrupt() happens again",
+)
+
+_GRAPH = (
+    _RESTARTS,
+    Promise(
+        Cause.FINISHED_STEP_RERAN,
+        "broken",
+        f"{_DOCS}/checkpointers",
+        "a resumed graph goes on from its last good step and leaves finished nodes alone",
+    ),
+    Promise(
+        Cause.INVALID_STORED,
+        "documented",
+        f"{_DOCS}/use-graph-api#use-pydantic-models-for-graph-state",
+        "a pydantic schema is not checked against what a node returns",
+    ),
+)
+
+GRAPH_SYNC = (
+    *_GRAPH,
+    Promise(
+        Cause.RAN_AHEAD,
+        "broken",
+        _DURABILITY,
+        'with durability="sync" a step begins only once the one before it is stored',
+    ),
+)
+
+GRAPH_ASYNC = (
+    *_GRAPH,
+    Promise(
+        Cause.RAN_AHEAD,
+        "documented",
+        _DURABILITY,
+        "by default a step is stored while the next one runs, and a crash can lose it",
+    ),
+)
+
+GRAPH_EXIT = (
+    *_GRAPH,
+    Promise(
+        Cause.RAN_AHEAD,
+        "documented",
+        _DURABILITY,
+        'with durability="exit" a crash loses all that the run has done since it last stopped',
+    ),
+)
+
+# Nothing on running ahead: "sync" is defined for graph steps, and a whole entrypoint is one.
+FUNCTIONAL = (
+    _RESTARTS,
+    Promise(
+        Cause.FINISHED_STEP_RERAN,
+        "broken",
+        f"{_DOCS}/functional-api#determinism",
+        "a resumed run looks up the results of finished tasks and subgraphs and does not redo them",
+    ),
+)

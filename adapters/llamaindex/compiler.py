@@ -1,0 +1,172 @@
+"""Compiles a plan to a Workflow class, one step function at a time."""
+
+import operator
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from workflows import Context, Workflow, step
+from workflows.events import Event, StartEvent, StopEvent
+
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.llamaindex.events import Passed, Question, Reply, subtype
+from resume_conform.adapters.llamaindex.state import State
+from resume_conform.adapters.plan import Branch, Gate, Loop, Parallel, Plan, Step
+
+Kinds = Sequence[type[Event]]
+
+
+def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
+    """With `waits` a gate is one step that calls wait_for_event, and otherwise two steps."""
+    compiler = _Compiler(bodies, last=plan[-1])
+    inputs: Kinds = [StartEvent]
+    for previous, shape in zip((None, *plan), plan, strict=False):
+        match shape:
+            case Step() if isinstance(previous, Parallel):
+                inputs = compiler.join(shape, inputs)
+            case Step():
+                inputs = compiler.plain(shape, inputs)
+            case Parallel():
+                inputs = [kind for arm in shape.steps for kind in compiler.plain(arm, inputs)]
+            case Loop():
+                inputs = compiler.loop(shape, inputs)
+            case Branch():
+                inputs = compiler.branch(shape, inputs)
+            case Gate() if waits:
+                inputs = compiler.waiting_gate(shape, inputs)
+            case Gate():
+                inputs = compiler.two_step_gate(shape, inputs)
+            case _:
+                raise NotImplementedError(f"LlamaIndex Workflows has nothing like {shape}")
+    # The default of 45 s would also run while a step is held or an answer is awaited.
+    return compiler.workflow(timeout=None)
+
+
+async def _trail(ctx: Context[State]) -> list[str]:
+    return list((await ctx.store.get_state()).trail)
+
+
+async def _append(ctx: Context[State], *tokens: str) -> None:
+    async with ctx.store.edit_state() as state:
+        state.trail.extend(tokens)
+
+
+class _Compiler:
+    """Each method adds the steps of one shape and returns the events that leave it."""
+
+    def __init__(self, bodies: Bodies, last: object) -> None:
+        class Compiled(Workflow):
+            pass
+
+        self.workflow = Compiled
+        self._bodies = bodies
+        self._last = last
+
+    def plain(self, shape: Step, inputs: Kinds) -> Kinds:
+        async def run(ctx: Context[State], ev: Event) -> Event:
+            output = ev.output if shape.takes_output else None
+            return self._leave(shape, await self._work(ctx, shape, output=output))
+
+        return self._add(shape.name, run, inputs, [self._exit(shape)])
+
+    def join(self, shape: Step, inputs: Kinds) -> Kinds:
+        async def run(ctx: Context[State], ev: Event) -> Event | None:
+            if ctx.collect_events(ev, list(inputs)) is None:
+                return None
+            return self._leave(shape, await self._work(ctx, shape))
+
+        return self._add(shape.name, run, inputs, [self._exit(shape)])
+
+    def loop(self, shape: Loop, inputs: Kinds) -> Kinds:
+        again = subtype(Passed, f"to_{shape.name}")
+
+        async def run(ctx: Context[State], ev: Event) -> Event:
+            token = await self._work(ctx, shape)
+            if shape.goes_on(await _trail(ctx)):
+                return again(output=token)
+            return self._leave(shape, token)
+
+        self._add(shape.name, run, [*inputs, again], [again, self._exit(shape)])
+        return [self._exit(shape)]
+
+    def branch(self, shape: Branch, inputs: Kinds) -> Kinds:
+        ways = {arm.name: subtype(Passed, f"to_{arm.name}") for arm in shape.arms}
+
+        async def route(ctx: Context[State], ev: Event) -> Event:
+            return ways[await self._bodies.aroute(shape)]()
+
+        self._add(shape.name, route, inputs, list(ways.values()))
+        return [kind for arm in shape.arms for kind in self.plain(arm, [ways[arm.name]])]
+
+    def two_step_gate(self, shape: Gate, inputs: Kinds) -> Kinds:
+        (pause,) = shape.asks
+
+        async def ask(ctx: Context[State], ev: Event) -> Event:
+            if shape.before:
+                await self._work(ctx, shape.before)
+            return Question(pause=pause)
+
+        async def act(ctx: Context[State], ev: Event) -> Event:
+            return self._leave(shape, await self._work(ctx, shape, answers={pause: ev.response}))
+
+        self._add(f"ask_{pause}", ask, inputs, [Question])
+        return self._add(shape.name, act, [subtype(Reply, pause)], [self._exit(shape)])
+
+    def waiting_gate(self, shape: Gate, inputs: Kinds) -> Kinds:
+        async def run(ctx: Context[State], ev: Event) -> Event:
+            # A waiting step starts over, so it changes the state only after its last wait.
+            early = (
+                [await self._bodies.arun(shape.before, await _trail(ctx))] if shape.before else []
+            )
+            answers = {}
+            for pause in shape.asks:
+                reply = await ctx.wait_for_event(
+                    Reply,
+                    waiter_event=Question(pause=pause),
+                    waiter_id=pause,
+                    requirements={"pause": pause},
+                    timeout=None,
+                )
+                answers[pause] = reply.response
+            token = await self._bodies.arun(
+                shape,
+                await _trail(ctx) + early,
+                answers=answers,
+                write=lambda token: _append(ctx, *early, token),
+            )
+            return self._leave(shape, token)
+
+        return self._add(shape.name, run, inputs, [self._exit(shape)])
+
+    async def _work(
+        self,
+        ctx: Context[State],
+        shape: Step | Gate | Loop,
+        *,
+        answers: Mapping[str, object] | None = None,
+        output: object = None,
+    ) -> str:
+        async def write(token: str) -> None:
+            await _append(ctx, token)
+
+        trail = await _trail(ctx)
+        return await self._bodies.arun(shape, trail, answers=answers, output=output, write=write)
+
+    def _exit(self, shape: Step | Gate | Loop) -> type[Event]:
+        return StopEvent if shape is self._last else subtype(Passed, f"from_{shape.name}")
+
+    def _leave(self, shape: Step | Gate | Loop, token: str) -> Event:
+        return StopEvent(result=token) if shape is self._last else self._exit(shape)(output=token)
+
+    def _add(
+        self, name: str, function: Callable[..., Awaitable[Any]], inputs: Kinds, outputs: Kinds
+    ) -> Kinds:
+        # The framework wires steps together from their names and annotations.
+        function.__name__ = name
+        function.__annotations__ = {
+            "ctx": Context[State],
+            "ev": reduce(operator.or_, inputs),
+            "return": reduce(operator.or_, outputs),
+        }
+        step(workflow=self.workflow)(function)
+        return outputs

@@ -1,0 +1,99 @@
+"""Reads a run back from the server's SQLite store, through the store's own methods."""
+
+import json
+import sqlite3
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from llama_agents.server import HandlerQuery, PersistentHandler, SqliteWorkflowStore
+from workflows.context import JsonSerializer
+
+from resume_conform.adapters.driver import Outcome, Pause, Stored
+from resume_conform.adapters.llamaindex.events import Question, Reply
+from resume_conform.adapters.llamaindex.state import State, read_state
+from resume_conform.adapters.plan import Branch, Loop, Plan
+
+HANDLER_ID = "run"
+
+
+class Journal:
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self._path = path
+        self._loops = {shape.name for shape in plan if isinstance(shape, Loop)}
+        self._routers = {shape.name for shape in plan if isinstance(shape, Branch)}
+
+    async def run_id(self) -> str | None:
+        handler = await self._handler()
+        return handler.run_id if handler else None
+
+    async def replies(self) -> int:
+        """How many answers the run has read."""
+        events = [tick["event"] for tick in await self._ticks() if tick["type"] == "add_event"]
+        return sum(event["qualified_name"].endswith(f".{Reply.__name__}") for event in events)
+
+    async def is_idle_after(self, replies: int) -> bool:
+        return await self.replies() >= replies and (await self._ticks())[-1]["type"] == "idle_check"
+
+    async def outcome(self) -> Outcome:
+        """How a run stands that no longer works."""
+        handler = await self._handler()
+        if handler is None or handler.run_id is None:
+            return Outcome("refused", detail="the server knows no such run")
+        if handler.status == "completed":
+            return Outcome("done", (await self.stored()).trail)
+        events = [row.event for row in await self._open().query_events(handler.run_id)]
+        asked = [event.value["pause"] for event in events if event.type == Question.__name__]
+        if handler.status == "running" and handler.idle_since and asked:
+            return Outcome("paused", pauses=[Pause(asked[-1])])
+        reason = handler.error or "nothing is at work on it"
+        return Outcome("refused", detail=f"the run is marked {handler.status}: {reason}")
+
+    async def stored(self) -> Stored:
+        try:
+            run_id = await self.run_id() if self._path.exists() else None
+        except sqlite3.OperationalError as error:
+            # The process died while it was creating the tables.
+            if not str(error).startswith(("no such table", "no such column")):
+                raise
+            run_id = None
+        if run_id is None:
+            return Stored(exists=False)
+
+        async def load(serializer: JsonSerializer) -> State:
+            store = self._open().create_state_store(run_id, State, serializer=serializer)
+            state: State = await store.get_state()
+            return state
+
+        return replace(await read_state(load), finished=await self._finished())
+
+    async def _finished(self) -> list[str]:
+        """State is written as a step changes it, so a token does not show that the step ended."""
+        names: list[str] = []
+        for tick in await self._ticks():
+            if tick["type"] != "step_result":
+                continue
+            name = tick.get("step_id") or tick["step_name"]
+            returned = any(item["type"] == "result" and item["result"] for item in tick["result"])
+            if returned and name not in self._routers:
+                turn = sum(earlier.startswith(name) for earlier in names) + 1
+                names.append(f"{name}{turn}" if name in self._loops else name)
+        return names
+
+    async def _ticks(self) -> list[dict[str, Any]]:
+        """Everything that the run has reacted to, in order. A restart replays these."""
+        run_id = await self.run_id()
+        rows = [row.tick_data for row in await self._open().get_ticks(run_id)] if run_id else []
+        # Newer servers wrap each tick with the workflow's serializer.
+        return [
+            json.loads(row["serialized_tick"])["value"] if "serialized_tick" in row else row
+            for row in rows
+        ]
+
+    async def _handler(self) -> PersistentHandler | None:
+        found = await self._open().query(HandlerQuery(handler_id_in=[HANDLER_ID]))
+        return found[0] if found else None
+
+    def _open(self) -> SqliteWorkflowStore:
+        # A store caches its view of a run's state, so the server's own is left alone.
+        return SqliteWorkflowStore(str(self._path), auto_migrate=False)

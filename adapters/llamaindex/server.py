@@ -1,0 +1,104 @@
+"""WorkflowServer on SQLite, called through its HTTP API without a socket."""
+
+import asyncio
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import httpx
+import llama_agents.server.server
+from llama_agents.server import SqliteWorkflowStore, WorkflowServer
+from workflows.events import WorkflowIdleEvent
+
+from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
+from resume_conform.adapters.llamaindex.compiler import compile_plan
+from resume_conform.adapters.llamaindex.events import NO_SUCH_PAUSE, Question, Reply
+from resume_conform.adapters.llamaindex.journal import HANDLER_ID, Journal
+
+WORKFLOW = "plan"
+
+
+class ServerDriver:
+    def __init__(self, setup: Setup) -> None:
+        self._path = setup.store / "workflows.sqlite"
+        self._workflow = compile_plan(setup.plan, setup.bodies, waits=True)
+        self._journal = Journal(self._path, setup.plan)
+        self._server: WorkflowServer | None = None
+
+    async def start(self) -> Outcome:
+        refusal = await self._post(f"/workflows/{WORKFLOW}/run-nowait", {"handler_id": HANDLER_ID})
+        # Even if the input is refused, the server's start-up may have resumed the run.
+        outcome = await self._settle()
+        return replace(outcome, detail=refusal or outcome.detail)
+
+    async def recover(self) -> Outcome:
+        await self._serve()
+        return await self._settle()
+
+    async def answer(self, answer: Answer) -> Outcome:
+        pause = NO_SUCH_PAUSE if answer.wrong_key else answer.pause.name
+        event = {"type": Reply.__name__, "value": {"pause": pause, "response": answer.value}}
+        await self._serve()
+        earlier = await self._journal.replies()
+        if refusal := await self._post(f"/events/{HANDLER_ID}", {"event": event}):
+            return Outcome("refused", detail=refusal)
+        return await self._settle(earlier + 1)
+
+    async def inspect(self) -> Stored:
+        return await self._journal.stored()
+
+    async def _serve(self) -> WorkflowServer:
+        """Start this process's server, which resumes the runs that were at work."""
+        if self._server is None:
+            # A starting server passes over runs younger than this, and has no option for it.
+            # At zero it acts as it would on a restart 30 s later.
+            vars(llama_agents.server.server)["RESUME_FRESH_HANDLER_GRACE"] = timedelta(0)
+            self._store = SqliteWorkflowStore(str(self._path))
+            # As many retries as by default, without the 3.5 s between them.
+            self._server = WorkflowServer(workflow_store=self._store, persistence_backoff=[0, 0])
+            self._server.add_workflow(WORKFLOW, self._workflow, [Question, Reply])
+            await self._server.start()
+            # It resumes in the background, and tells nobody when it has looked at every run.
+            await asyncio.gather(*filter(_is_resuming, asyncio.all_tasks()))
+        return self._server
+
+    async def _post(self, path: str, body: dict[str, Any]) -> str | None:
+        """Returns the server's refusal, if there is one."""
+        transport = httpx.ASGITransport((await self._serve()).app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://server") as client:
+            response = await client.post(path, json=body)
+        return None if response.is_success else f"HTTP {response.status_code}: {response.text}"
+
+    async def _settle(self, replies: int = 0) -> Outcome:
+        """Wait until the run ends, or is idle with this many answers in its journal."""
+        run_id = await self._journal.run_id()
+        if run_id is None:
+            return await self._journal.outcome()
+        ended = asyncio.create_task(self._ended(run_id))
+        idle = asyncio.create_task(self._idle(run_id, replies))
+        done, _ = await asyncio.wait([ended, idle], return_when=asyncio.FIRST_COMPLETED)
+        # `ended` is left alone: to cancel it would cancel the run.
+        idle.cancel()
+        await asyncio.gather(*done)
+        return await self._journal.outcome()
+
+    async def _ended(self, run_id: str) -> None:
+        """Wait for this process's copy of the run, whose end a failing store cannot record."""
+        try:
+            await self._workflow.runtime.get_external_adapter(run_id).get_result()
+        except RuntimeError as error:
+            if not str(error).startswith("No active workflow"):
+                raise
+
+    async def _idle(self, run_id: str, replies: int) -> None:
+        # This feeds GET /events, which cannot be streamed through an ASGI transport.
+        async for row in self._store.subscribe_events(run_id):
+            says_idle = row.event.type == WorkflowIdleEvent.__name__
+            if says_idle and await self._journal.is_idle_after(replies):
+                return
+        # The stream also ends when another process finishes the run, while ours still works.
+        await asyncio.Future()
+
+
+def _is_resuming(task: asyncio.Task[Any]) -> bool:
+    return getattr(task.get_coro(), "__name__", None) == "_on_server_start"

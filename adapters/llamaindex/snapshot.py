@@ -1,0 +1,122 @@
+"""The documented checkpoint loop: the application saves the context, and restores it to go on."""
+
+import asyncio
+import json
+from typing import Any
+
+from workflows import Context
+from workflows.context import JsonSerializer
+from workflows.events import (
+    Event,
+    StepState,
+    StepStateChanged,
+    UnhandledEvent,
+    WorkflowIdleEvent,
+)
+from workflows.handler import WorkflowHandler
+
+from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
+from resume_conform.adapters.llamaindex.compiler import compile_plan
+from resume_conform.adapters.llamaindex.events import NO_SUCH_PAUSE, Question, Reply, subtype
+from resume_conform.adapters.llamaindex.state import State, read_state
+from resume_conform.adapters.snapshots import Snapshots
+
+NOTHING_SAVED = Outcome("refused", detail="no snapshot has been saved")
+
+
+class Marker(Event):
+    """No step takes it, so the run reports it once it has seen everything sent before it.
+
+    A restored run does not say that it is idle until an event arrives, or says so before it has
+    read the answer. An idle report that follows the marker is the true one.
+    """
+
+
+class SnapshotDriver:
+    def __init__(self, setup: Setup) -> None:
+        self._waits = setup.variant == "snapshot-wait"
+        self._workflow = compile_plan(setup.plan, setup.bodies, waits=self._waits)
+        self._snapshots = Snapshots(setup.store)
+        self._live: tuple[WorkflowHandler, asyncio.Task[Outcome]] | None = None
+        self._asked: str | None = None
+        self._markers = 0
+
+    async def start(self) -> Outcome:
+        return await self._send(self._workflow.run())
+
+    async def recover(self) -> Outcome:
+        ctx = self._restore("latest")
+        if ctx is None:
+            return NOTHING_SAVED
+        if not ctx.is_running:
+            # To run a finished context is the documented way to begin a new run.
+            return Outcome("done", (await ctx.store.get_state()).trail)
+        return await self._send(self._workflow.run(ctx=ctx))
+
+    async def answer(self, answer: Answer) -> Outcome:
+        pause = NO_SUCH_PAUSE if answer.wrong_key else answer.pause.name
+        kind = Reply if self._waits else subtype(Reply, pause)
+        reply = kind(pause=pause, response=answer.value)
+        if self._live and not self._live[0].is_done():
+            return await self._send(self._live[0], reply)
+        ctx = self._restore(answer.pause.address if answer.by_address else "latest")
+        if ctx is None:
+            return NOTHING_SAVED
+        if not ctx.is_running:
+            return Outcome("refused", detail="the saved context is of a run that has ended")
+        return await self._send(self._workflow.run(ctx=ctx), reply)
+
+    async def inspect(self) -> Stored:
+        saved = self._load("latest")
+        if saved is None:
+            return Stored(exists=False)
+
+        async def load(serializer: JsonSerializer) -> State:
+            ctx: Context[State] = Context.from_dict(self._workflow, saved["context"], serializer)
+            return await ctx.store.get_state()
+
+        return await read_state(load)
+
+    async def _send(self, handler: WorkflowHandler, *events: Event) -> Outcome:
+        """Send the events, and follow the run until it ends or has nothing left to do."""
+        for event in (*events, Marker()):
+            await handler.send_event(event)
+        self._markers += 1
+        # A run's stream has one reader, so calls that overlap share it.
+        if self._live is None or self._live[1].done():
+            self._live = handler, asyncio.create_task(self._follow(handler))
+        return await self._live[1]
+
+    async def _follow(self, handler: WorkflowHandler) -> Outcome:
+        async for event in handler.stream_events(expose_internal=True):
+            match event:
+                case StepStateChanged(step_state=StepState.NOT_RUNNING):
+                    self._save(handler, "latest")
+                case Question():
+                    self._asked = event.pause
+                    self._save(handler, f"at-{event.pause}", "latest")
+                case UnhandledEvent(event_type=Marker.__name__):
+                    self._markers -= 1
+                case WorkflowIdleEvent() if not self._markers:
+                    if self._asked is None:
+                        return Outcome("refused", detail="the run is idle and has asked nothing")
+                    return Outcome("paused", pauses=[Pause(self._asked, f"at-{self._asked}")])
+        await handler
+        return Outcome("done", (await handler.ctx.store.get_state()).trail)
+
+    def _save(self, handler: WorkflowHandler, *names: str) -> None:
+        # A restored run does not ask again, so the question is kept for the report.
+        data = json.dumps({"context": handler.ctx.to_dict(), "asked": self._asked}).encode()
+        for name in names:
+            self._snapshots.save(data, name)
+
+    def _load(self, name: str) -> Any:
+        data = self._snapshots.load(name)
+        return None if data is None else json.loads(data)
+
+    def _restore(self, name: str) -> Context[Any] | None:
+        saved = self._load(name)
+        if saved is None:
+            return None
+        self._asked = saved["asked"]
+        return Context.from_dict(self._workflow, saved["context"])

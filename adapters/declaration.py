@@ -13,6 +13,8 @@ class Feature(StrEnum):
 
     DURABLE_STORE = "durable-store"
     """The store outlives the process."""
+    SHARED_STORE = "shared-store"
+    """Two processes are meant to use one store at once."""
     MID_RUN_WRITES = "mid-run-writes"
     """A finished step is stored while the run goes on."""
     RETRY_AFTER_ERROR = "retry-after-error"
@@ -59,6 +61,8 @@ class Variant:
     """The documented call that recovers a run, as a user would write it."""
     lacks: Mapping[Feature, str] = field(default_factory=dict)
     """Each feature that is missing, with the reason in a sentence."""
+    lacks_in: Mapping[str, Mapping[Feature, str]] = field(default_factory=dict)
+    """More of the same for ranges of releases, such as "<0.6"."""
     promises: tuple[Promise, ...] = ()
     requires: tuple[str, ...] = ()
     application_owns_store: bool = False

@@ -42,6 +42,8 @@ class Fault:
     """Count arrivals only once this step's effect has fired."""
     once_stored: tuple[str, ...] = ()
     """Hold the step at its entry until the store shows these steps."""
+    once_finished: tuple[str, ...] = ()
+    """Hold it there until these steps have changed the state, stored or not."""
     racer: "Call | None" = None
     optional: bool = False
     """The run may end before the fault is reached."""

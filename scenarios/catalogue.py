@@ -6,7 +6,11 @@ from resume_conform.adapters.declaration import Feature
 from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
 from resume_conform.ledger.calls import Action, Call, Fault, Point
 from resume_conform.scenarios.scenario import Scenario
-from resume_conform.scenarios.sweeps import kill_at_each_mutation, race_at_each_mutation, random_kills
+from resume_conform.scenarios.sweeps import (
+    kill_at_each_mutation,
+    race_at_each_mutation,
+    random_kills,
+)
 
 S1, S2, S3 = Step("s1"), Step("s2"), Step("s3")
 ACT = Gate("act", asks=("approval",))
@@ -24,8 +28,8 @@ def killed(call: Call, step: str, *stored: str, at: Point = Point.BEFORE_EFFECT)
     return replace(call, fault=Fault(Action.KILL, at, step, once_stored=stored))
 
 
-def raced(first: Call, second: Call) -> Call:
-    return replace(first, fault=Fault(Action.HOLD, Point.BEFORE_EFFECT, "act", racer=second))
+def raced(first: Call, second: Call, at: Point = Point.BEFORE_EFFECT) -> Call:
+    return replace(first, fault=Fault(Action.HOLD, at, "act", racer=second))
 
 
 def start_with(fault: Fault) -> Call:
@@ -244,7 +248,8 @@ ANSWERS = (
         "conflicting-answers",
         "Hold a yes inside the gated step while a no arrives.",
         GATE,
-        (START, raced(YES, replace(NO, live=True))),
+        # Held after its effect: within one live run, the no may end the run and cancel the yes.
+        (START, raced(YES, replace(NO, live=True), at=Point.AFTER_EFFECT)),
         ("CO",),
     ),
     Scenario(
@@ -290,6 +295,7 @@ STORE = (
         GATE,
         race_at_each_mutation,
         ("CO",),
+        needs=(Feature.SHARED_STORE,),
     ),
     Scenario(
         "random-kills",

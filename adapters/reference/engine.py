@@ -1,0 +1,153 @@
+"""The correct engine. It walks the plan, and skips each step that its journal holds."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
+
+from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
+from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS journal (
+    branch TEXT, kind TEXT, name TEXT, value, release TEXT, PRIMARY KEY (branch, kind, name)
+)"""
+
+
+class _Stop(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class Engine:
+    """The journal's rows are of three kinds: a finished `step`, an open `pause`, an `answer`.
+
+    Its small methods are the places where the flawed engines differ.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.branch = "main"
+        self._path = setup.store / "journal.sqlite"
+
+    def start(self) -> Outcome:
+        self.sql(_SCHEMA)
+        return self.run()
+
+    def recover(self) -> Outcome:
+        return self.run()
+
+    def answer(self, answer: Answer) -> Outcome:
+        if answer.wrong_key or answer.pause.name not in self.read("pause"):
+            return Outcome("refused", detail="no such pause")
+        if not isinstance(answer.value, str):
+            return Outcome("refused", detail="an answer must be a string")
+        if not self.consume(answer):
+            return Outcome("refused", detail="already answered")
+        return self.run()
+
+    def fork(self, answer: Answer) -> Outcome:
+        self.branch = f"fork-{answer.delivery}"
+        self.sql(
+            "INSERT INTO journal SELECT ?, kind, name, value, release FROM journal"
+            " WHERE branch = 'main' AND rowid <="
+            " (SELECT rowid FROM journal WHERE branch = 'main' AND kind = 'pause' AND name = ?)",
+            self.branch,
+            answer.pause.name,
+        )
+        return self.answer(answer)
+
+    def inspect(self) -> Stored:
+        if not self._path.exists() or not self.sql("SELECT 1 FROM sqlite_master"):
+            return Stored(exists=False)
+        steps = self.read("step")
+        return Stored(exists=True, trail=list(steps.values()), finished=list(steps))
+
+    def consume(self, answer: Answer) -> bool:
+        """One atomic write stores the answer, before anything acts on it, and picks the winner."""
+        return self.write("answer", answer.pause.name, answer.value, "OR IGNORE")
+
+    def answers(self) -> dict[str, Any]:
+        return self.read("answer")
+
+    def finished_steps(self) -> dict[str, Any]:
+        return self.read("step")
+
+    def is_valid(self, token: object) -> bool:
+        return isinstance(token, str)
+
+    def record(self, name: str, token: str) -> None:
+        self.write("step", name, token)
+
+    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+        output = trail[-1] if isinstance(step, Step) and step.takes_output and trail else None
+        return self.setup.bodies.run(step, trail, answers=answers, output=output)
+
+    def run(self) -> Outcome:
+        self.finished = self.finished_steps()
+        try:
+            return Outcome("done", self._walk(self.setup.plan))
+        except _Stop as stop:
+            return stop.outcome
+
+    def step(
+        self, step: Step | Gate | Loop, name: str, trail: list[str], answers: dict[str, Any]
+    ) -> list[str]:
+        """What the step adds to the trail."""
+        if name in self.finished:
+            return [self.finished[name]]
+        token = self.fire(step, trail, answers)
+        if not self.is_valid(token):
+            raise _Stop(Outcome("refused", detail=f"{name} returned {token!r}, not a string"))
+        self.record(name, token)
+        return [token]
+
+    def _walk(self, plan: Plan) -> list[str]:
+        trail: list[str] = []
+        for shape in plan:
+            match shape:
+                case Step():
+                    trail += self.step(shape, shape.name, trail, {})
+                case Gate():
+                    trail += self._gate(shape, trail)
+                case Parallel(steps):
+                    with ThreadPoolExecutor(len(steps)) as pool:
+                        work = [pool.submit(self.step, s, s.name, trail[:], {}) for s in steps]
+                    trail += [token for future in work for token in future.result()]
+                case Loop(name, turns):
+                    for turn in range(1, turns + 1):
+                        trail += self.step(shape, f"{name}{turn}", trail, {})
+                case Branch(arms=arms):
+                    chosen = self.setup.bodies.route(shape)
+                    trail += self.step(next(a for a in arms if a.name == chosen), chosen, trail, {})
+                case Nested(plan=inner):
+                    trail += self._walk(inner)
+        return trail
+
+    def _gate(self, gate: Gate, trail: list[str]) -> list[str]:
+        added = self.step(gate.before, gate.before.name, trail, {}) if gate.before else []
+        known = self.answers()
+        for ask in gate.asks:
+            if ask not in known:
+                self.write("pause", ask, None, "OR IGNORE")
+                raise _Stop(Outcome("paused", pauses=[Pause(ask)]))
+        return added + self.step(gate, gate.name, trail + added, {a: known[a] for a in gate.asks})
+
+    def read(self, kind: str) -> dict[str, Any]:
+        query = "SELECT name, value FROM journal WHERE branch = ? AND kind = ? ORDER BY rowid"
+        return dict(self.sql(query, self.branch, kind))
+
+    def write(self, kind: str, name: str, value: object, on_conflict: str = "OR REPLACE") -> bool:
+        row = (self.branch, kind, name, value, self.setup.release)
+        with closing(self._connect()) as db:
+            statement = f"INSERT {on_conflict} INTO journal VALUES (?, ?, ?, ?, ?)"
+            return db.execute(statement, row).rowcount == 1
+
+    def sql(self, statement: str, *parameters: object) -> list[Any]:
+        with closing(self._connect()) as db:
+            return db.execute(statement, parameters).fetchall()
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, isolation_level=None)
+        db.execute("PRAGMA synchronous = OFF")  # Enough to survive the death of a process.
+        return db

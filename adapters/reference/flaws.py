@@ -1,0 +1,190 @@
+"""The engine with one fault planted. Each class is named for its variant."""
+
+import contextlib
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
+from resume_conform.adapters.plan import Gate, Loop, Step
+from resume_conform.adapters.reference.engine import Engine
+
+
+def build(setup: Setup) -> Engine:
+    if setup.variant in ("correct", "no-fork-intent"):
+        return Engine(setup)
+    flawed: type[Engine] = globals()[setup.variant.title().replace("-", "")]
+    return flawed(setup)
+
+
+def _gates(engine: Engine) -> list[Gate]:
+    return [shape for shape in engine.setup.plan if isinstance(shape, Gate)]
+
+
+class PrefixReplay(Engine):
+    def finished_steps(self) -> dict[str, Any]:
+        gated = {gate.name for gate in _gates(self)}
+        return {name: token for name, token in self.read("step").items() if name in gated}
+
+
+class DoubleConsume(Engine):
+    def consume(self, answer: Answer) -> bool:
+        for gate in _gates(self):
+            if answer.pause.name in gate.asks:
+                self.sql(
+                    "DELETE FROM journal WHERE branch = ? AND name = ?", self.branch, gate.name
+                )
+        return self.write("answer", answer.pause.name, answer.value)
+
+
+class Replay(DoubleConsume):
+    def finished_steps(self) -> dict[str, Any]:
+        return {}
+
+
+class NondeterministicRecovery(Replay):
+    def finished_steps(self) -> dict[str, Any]:
+        return {} if hash("top") % 2 else self.read("step")
+
+
+class ForkIgnored(DoubleConsume):
+    def fork(self, answer: Answer) -> Outcome:
+        return self.answer(replace(answer, by_address=True))
+
+    def consume(self, answer: Answer) -> bool:
+        first = self.answers().get(answer.pause.name)
+        if first is not None and answer.by_address:
+            return super().consume(replace(answer, value=first))
+        return Engine.consume(self, answer)
+
+
+class InvalidPersist(Engine):
+    def is_valid(self, token: object) -> bool:
+        return True
+
+
+class RacyConsume(Engine):
+    def consume(self, answer: Answer) -> bool:
+        super().consume(answer)
+        acted = [gate for gate in _gates(self) if gate.name in self.read("step")]
+        return not any(answer.pause.name in gate.asks for gate in acted)
+
+
+class NeverResumes(Engine):
+    def recover(self) -> Outcome:
+        return Outcome("refused", detail="this engine does not recover")
+
+
+class RunsAhead(Engine):
+    def run(self) -> Outcome:
+        self._writes = []
+        with ThreadPoolExecutor(1) as self._writer:
+            outcome = super().run()
+        for write in self._writes:
+            write.result()
+        return outcome
+
+    def record(self, name: str, token: str) -> None:
+        self._writes.append(self._writer.submit(super().record, name, token))
+
+    _writes: list[Any]
+
+
+class IgnoresStoreErrors(Engine):
+    def record(self, name: str, token: str) -> None:
+        with contextlib.suppress(sqlite3.Error):
+            super().record(name, token)
+
+
+class TornWrite(Engine):
+    def record(self, name: str, token: str) -> None:
+        self.write("step", name, "")
+        self.write("step", name, token)
+
+    def finished_steps(self) -> dict[str, Any]:
+        return {name: token for name, token in self.read("step").items() if token}
+
+    def inspect(self) -> Stored:
+        stored = super().inspect()
+        if "" not in stored.trail:
+            return stored
+        finished = list(self.finished_steps())
+        return replace(stored, finished=finished, damage="a step's record has no value")
+
+
+class StaleLock(Engine):
+    def run(self) -> Outcome:
+        lock = self.setup.store / "run.lock"
+        try:
+            lock.touch(exist_ok=False)
+        except FileExistsError:
+            return Outcome("refused", detail="the run is locked")
+        try:
+            return super().run()
+        finally:
+            lock.unlink()
+
+
+class LosesAnswer(Engine):
+    def recover(self) -> Outcome:
+        for gate in _gates(self):
+            if gate.name not in self.read("step"):
+                self.sql("DELETE FROM journal WHERE kind = 'answer' AND name = ?", gate.asks[-1])
+        return self.run()
+
+
+class AnyAnswer(Engine):
+    def answer(self, answer: Answer) -> Outcome:
+        waiting = [name for name in self.read("pause") if name not in self.read("answer")]
+        if not waiting or not self.write("answer", waiting[0], answer.value, "OR IGNORE"):
+            return Outcome("refused", detail="nothing is waiting")
+        return self.run()
+
+    def recover(self) -> Outcome:
+        for pause in self.read("pause"):
+            for value in self.read("answer").values():
+                self.write("answer", pause, value, "OR IGNORE")
+        return self.run()
+
+
+class RerunsBeforePause(Engine):
+    def finished_steps(self) -> dict[str, Any]:
+        before = {gate.before.name for gate in _gates(self) if gate.before}
+        return {name: token for name, token in self.read("step").items() if name not in before}
+
+
+class DropsState(Engine):
+    def step(
+        self, step: Step | Gate | Loop, name: str, trail: list[str], answers: dict[str, Any]
+    ) -> list[str]:
+        forgotten = name in self.finished and not isinstance(step, Loop)
+        return [] if forgotten else super().step(step, name, trail, answers)
+
+
+class DropsOutput(Engine):
+    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+        if trail and trail[-1] in self.finished.values():
+            return self.setup.bodies.run(step, trail, answers=answers, output=None)
+        return super().fire(step, trail, answers)
+
+
+class EagerState(Engine):
+    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+        if not isinstance(step, Step) or step.takes_output:
+            return super().fire(step, trail, answers)
+        leftover = [token for name, token in self.read("change").items() if name == step.name]
+        return self.setup.bodies.run(
+            step, trail + leftover, write=lambda token: self.write("change", step.name, token)
+        )
+
+
+class SkipsTheRest(Engine):
+    def recover(self) -> Outcome:
+        return Outcome("done", list(self.read("step").values()))
+
+
+class ForgetsOnUpgrade(Engine):
+    def finished_steps(self) -> dict[str, Any]:
+        query = "SELECT name, value FROM journal WHERE branch = ? AND kind = 'step' AND release = ?"
+        return dict(self.sql(query, self.branch, self.setup.release))

@@ -1,0 +1,122 @@
+"""Gives each trial a PostgreSQL schema. It runs in a target's environment, where psycopg is.
+
+Requests are lines of JSON on standard input. When that closes, however the controller ended, the
+schemas that are left are dropped.
+"""
+
+import contextlib
+import importlib
+import json
+import os
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+
+# By name, so that the harness type-checks without the driver.
+psycopg: Any = importlib.import_module("psycopg")
+sql: Any = importlib.import_module("psycopg.sql")
+conninfo: Any = importlib.import_module("psycopg.conninfo")
+
+
+class Schemas:
+    def __init__(self) -> None:
+        self._settings: dict[str, Any] = {}
+        self._db: Any = None
+        self._ours: set[str] = set()
+
+    def connect(self, dsn: str) -> dict[str, Any]:
+        try:
+            self._settings = conninfo.conninfo_to_dict(dsn)
+        except psycopg.Error:
+            # The parser's own message quotes the string, password and all.
+            raise ValueError("it is not a connection string") from None
+        self._db = psycopg.connect(autocommit=True, **{"connect_timeout": 10, **self._settings})
+        # Workers have no PG variables and no ~/.pgpass, so hand them what those came to.
+        info = self._db.info
+        found = {"password": info.password, "user": info.user, "host": info.host, "port": info.port}
+        self._settings |= info.get_parameters() | {k: v for k, v in found.items() if v}
+        for name in ("service", "passfile"):
+            self._settings.pop(name, None)
+        self.drop(self.create()["schema"])
+        return {"hosts": [info.host], "password": info.password}
+
+    def create(self) -> dict[str, Any]:
+        schema = f"resume_conform_{secrets.token_hex(6)}"
+        self._execute("CREATE SCHEMA {}", schema)
+        self._ours.add(schema)
+        options = f"{self._settings.get('options', '')} -c search_path={schema}".strip()
+        own = {"options": options, "application_name": schema}
+        return {"schema": schema, "dsn": conninfo.make_conninfo(**self._settings | own)}
+
+    def save(self, schema: str, folder: str) -> None:
+        self._end_sessions(schema)
+        for table in self._tables(schema):
+            with (
+                self._db.cursor().copy(
+                    _sql("COPY {} TO STDOUT (FORMAT csv, HEADER)", schema, table)
+                ) as rows,
+                Path(folder, f"{table}.csv").open("wb") as file,
+            ):
+                for block in rows:
+                    file.write(block)
+
+    def restore(self, schema: str, folder: str) -> None:
+        for table in self._tables(schema):
+            saved = Path(folder, f"{table}.csv")
+            self._execute("TRUNCATE {}" if saved.exists() else "DROP TABLE {}", schema, table)
+            if saved.exists():
+                statement = _sql("COPY {} FROM STDIN (FORMAT csv, HEADER)", schema, table)
+                with self._db.cursor().copy(statement) as rows:
+                    rows.write(saved.read_bytes())
+
+    def size(self, schema: str) -> int:
+        query = (
+            "SELECT coalesce(sum(pg_total_relation_size(oid)), 0) FROM pg_class"
+            " WHERE relkind = 'r' AND relnamespace = %s::regnamespace"
+        )
+        return int(self._db.execute(query, [schema]).fetchone()[0])
+
+    def drop(self, schema: str) -> None:
+        self._execute("DROP SCHEMA {} CASCADE", schema)
+        self._ours.discard(schema)
+
+    def drop_all(self) -> None:
+        for schema in list(self._ours):
+            with contextlib.suppress(psycopg.Error):
+                self.drop(schema)
+
+    def _end_sessions(self, schema: str) -> None:
+        """Wait out a dead worker's session, which may still be committing what it was sent."""
+        query = "SELECT 1 FROM pg_stat_activity WHERE application_name = %s"
+        while self._db.execute(query, [schema]).fetchone():
+            os.sched_yield()
+
+    def _tables(self, schema: str) -> list[str]:
+        rows = self._db.execute("SELECT tablename FROM pg_tables WHERE schemaname = %s", [schema])
+        return [name for (name,) in rows]
+
+    def _execute(self, statement: str, *name: str) -> None:
+        self._db.execute(_sql(statement, *name))
+
+
+def _sql(statement: str, *name: str) -> Any:
+    return sql.SQL(statement).format(sql.Identifier(*name))
+
+
+def main() -> None:
+    schemas = Schemas()
+    try:
+        for line in sys.stdin:
+            verb, *arguments = json.loads(line)
+            try:
+                reply = {"value": getattr(schemas, verb)(*arguments)}
+            except (psycopg.Error, ValueError, OSError) as error:
+                reply = {"error": " ".join(str(error).split())}
+            os.write(1, json.dumps(reply).encode() + b"\n")
+    finally:
+        schemas.drop_all()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""`resume-conform list`"""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Topic(StrEnum):
+    FRAMEWORKS = "frameworks"
+    VARIANTS = "variants"
+    SCENARIOS = "scenarios"
+    PROPERTIES = "properties"
+
+
+def listing(
+    topic: Annotated[Topic | None, typer.Argument(help="Default: all four.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the frameworks, variants, scenarios and properties."""
+    from resume_conform.cli.progress import stdout_screen
+    from resume_conform.reports.inventory import inventory, show_inventory
+
+    entries = {name: rows for name, rows in inventory().items() if topic in (None, name)}
+    if as_json:
+        print(json.dumps(entries, indent=1))
+    else:
+        show_inventory(stdout_screen(), entries)

@@ -1,0 +1,1 @@
+"""The contract, its scorer, and the runner that makes the histories."""

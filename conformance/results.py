@@ -1,0 +1,98 @@
+"""The contents of `results.json`. Fields may be added; none may go or change its meaning."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from resume_conform.conformance.contract import Verdict
+
+FORMAT = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True)
+
+
+class TargetName(_Record):
+    framework: str
+    version: str
+    variant: str
+    backend: str
+
+    @property
+    def target_id(self) -> str:
+        return f"{self.framework}@{self.version}/{self.variant}/{self.backend}"
+
+
+class TargetRecord(TargetName):
+    packages: dict[str, str] = {}
+    python: str | None = None
+
+
+class PromiseRecord(_Record):
+    status: Literal["broken", "documented", "silent"]
+    url: str | None = None
+    says: str | None = None
+
+
+class Outcome(_Record):
+    """The trials of one case that came out alike."""
+
+    verdict: Verdict
+    kind: str | None = None
+    cause: str | None = None
+    promise: PromiseRecord | None = None
+    summary: str
+    effects: dict[str, int] = {}
+    trials: list[int]
+    points: list[str] = []
+
+
+class Result(TargetName):
+    scenario: str
+    property: str
+    verdict: Verdict
+    kind: str | None = None
+    cause: str | None = None
+    promise: PromiseRecord | None = None
+    trials: int
+    violations: int
+    effects: dict[str, int]
+    summary: str
+    outcomes: list[Outcome] = []
+    """The worst first. `effects` and `summary` describe its first trial."""
+    retries: int = 0
+    """Trials that were run again because their fault missed. They are not in `trials`."""
+    recovery_seconds: float | None = None
+    store_bytes: int | None = None
+
+
+def case_id(result: Result) -> str:
+    return f"{result.target_id}/{result.scenario}/{result.property}"
+
+
+def is_measured(result: Result) -> bool:
+    """False if any trial gave no verdict, even where another trial's `fail` stands for the case."""
+    return result.verdict.is_measured and all(o.verdict.is_measured for o in result.outcomes)
+
+
+class Results(_Record):
+    format: int
+    complete: bool
+    """Every selected case was run. False after an interruption."""
+    tool_version: str
+    started: str | None = None
+    seconds: float | None = None
+    seed: int | None = None
+    left_out: list[str] = []
+    """Scenarios that run only under `--deep` or when named."""
+    targets: list[TargetRecord]
+    results: list[Result]
+
+    @property
+    def violations(self) -> list[Result]:
+        return [result for result in self.results if result.verdict is Verdict.FAIL]
+
+    @property
+    def unmeasured(self) -> list[Result]:
+        return [result for result in self.results if not is_measured(result)]

@@ -1,0 +1,1 @@
+"""Makes histories: builds environments, starts workers, plays schedules and kills."""

@@ -1,0 +1,171 @@
+"""From the names, globs and version ranges that a user typed to targets and scenarios."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from resume_conform.adapters.declaration import Adapter, Backend, Variant
+from resume_conform.adapters.registry import installed_adapters
+from resume_conform.conformance.errors import UsageError, unknown
+from resume_conform.conformance.runner import uv
+from resume_conform.conformance.runner.environments import Environment
+from resume_conform.scenarios.catalogue import SCENARIOS
+from resume_conform.scenarios.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One `--framework`."""
+
+    adapter: Adapter
+    version: str | None
+
+
+def find_adapter(name: str) -> Adapter:
+    adapters, broken = installed_adapters()
+    wanted = canonicalize_name(name.strip())
+    for adapter in adapters:
+        if wanted in map(canonicalize_name, (adapter.name, adapter.distribution or adapter.name)):
+            return adapter
+    if wanted in broken:
+        raise UsageError(f"The adapter for {wanted} does not load: {broken[wanted]}")
+    raise unknown("framework", name, (adapter.name for adapter in adapters))
+
+
+def frameworks(typed: Sequence[str]) -> list[Wanted]:
+    if not typed:
+        return [Wanted(a, None) for a in installed_adapters()[0] if a.runs_by_default]
+    wanted = []
+    for text in typed:
+        name, at, version = text.partition("@")
+        if pip_style := re.fullmatch(r"([\w.-]+?)\s*(?:==|(?=[<>~!]))(.+)", name):
+            raise UsageError(f"Put @ before the version: '{pip_style[1]}@{pip_style[2]}'.")
+        if at and not version.strip():
+            raise UsageError(f"{text!r} has no version after the @.")
+        wanted.append(Wanted(find_adapter(name), version.strip() or None))
+    return wanted
+
+
+def matching(what: str, patterns: Sequence[str], names: Sequence[str]) -> set[str]:
+    found = set()
+    for pattern in patterns:
+        if not (hits := [name for name in names if fnmatch.fnmatchcase(name, pattern.lower())]):
+            raise unknown(what, pattern, names)
+        found.update(hits)
+    return found
+
+
+def scenarios(patterns: Sequence[str], deep: bool) -> tuple[list[Scenario], list[str]]:
+    """The scenarios to run, and the names of those that were left out for being slow."""
+    if patterns:
+        names = matching("scenario", patterns, list(SCENARIOS))
+        return [scenario for scenario in SCENARIOS.values() if scenario.name in names], []
+    chosen = [scenario for scenario in SCENARIOS.values() if deep or not scenario.is_sweep]
+    return chosen, [name for name, scenario in SCENARIOS.items() if scenario not in chosen]
+
+
+def variants(
+    adapters: Sequence[Adapter], variant_patterns: Sequence[str], backend_patterns: Sequence[str]
+) -> dict[str, list[tuple[Variant, Backend]]]:
+    """For each adapter by name, what passes both filters."""
+    names = [variant.name for adapter in adapters for variant in adapter.variants]
+    kept = matching("variant", variant_patterns or ["*"], names)
+    pairs = [
+        (a.name, v, b) for a in adapters for v in a.variants if v.name in kept for b in v.backends
+    ]
+    backends = matching("backend", backend_patterns, [backend.name for _, _, backend in pairs])
+    chosen: dict[str, list[tuple[Variant, Backend]]] = {}
+    for name, variant, backend in pairs:
+        if backend.name in backends if backend_patterns else backend == variant.backends[0]:
+            if (variant, backend) not in chosen.setdefault(name, []):
+                chosen[name].append((variant, backend))
+    return chosen
+
+
+def pins(typed: Sequence[str]) -> list[str]:
+    try:
+        # A line break or a " -" would start something new in the requirements that uv reads.
+        if bad := next((text for text in typed if re.search(r"[\r\n]|\s-|\\", text)), None):
+            raise InvalidRequirement(bad)
+        return [str(Requirement(text)) for text in typed]
+    except InvalidRequirement as error:
+        lines = str(error).splitlines()
+        raise UsageError(
+            f"--with takes a requirement, such as 'pydantic==2.12.5': {' '.join(lines[:2]).strip()}"
+        ) from None
+
+
+async def releases(wanted: Wanted, given: Environment | None) -> list[str]:
+    """The releases that one `--framework` stands for, oldest first."""
+    adapter, version = wanted.adapter, wanted.version
+    allowed = SpecifierSet() if version in (None, "latest") else _specifier(adapter, version or "")
+    if not adapter.distribution:
+        own = dict.fromkeys([adapter.oldest_release, adapter.default_release])
+        found = list(allowed.filter(own)) if allowed else [adapter.default_release]
+    elif given:
+        found = [_installed(adapter, allowed, given)]
+    elif version is None:
+        found = [adapter.default_release]
+    elif version == "latest":
+        newest = await uv.newest(adapter.distribution, allowed, adapter.python, installable=True)
+        found = [str(newest[0])] if newest else []
+    elif exact := _exact(version):
+        found = [str(exact)]  # Whether it exists shows when it is installed, unless it is cached.
+    else:
+        found = await _all_in(adapter, allowed & SpecifierSet(f">={adapter.oldest_release}"))
+    if not found:
+        raise UsageError(
+            f"No release of {adapter.name} matches {version!r}. "
+            f"The adapter supports {adapter.oldest_release} and later."
+        )
+    if Version(found[0]) < Version(adapter.oldest_release):
+        raise UsageError(
+            f"The {adapter.name} adapter supports {adapter.oldest_release} and later, not {found[0]}."
+        )
+    return found
+
+
+def _exact(version: str) -> Version | None:
+    try:
+        return Version(version.removeprefix("=="))
+    except InvalidVersion:
+        return None
+
+
+def _specifier(adapter: Adapter, version: str) -> SpecifierSet:
+    try:
+        if "===" in version:  # It would let any text through.
+            raise InvalidSpecifier(version)
+        return SpecifierSet(f"=={version}" if version[0].isalnum() else version)
+    except InvalidSpecifier:
+        raise UsageError(
+            f"{version!r} is not a version of {adapter.name}. Give an exact one such as "
+            f"{adapter.default_release}, 'latest', or a range such as '>=1.1,<1.2'."
+        ) from None
+
+
+def _installed(adapter: Adapter, allowed: SpecifierSet, given: Environment) -> str:
+    release = given.packages.get(canonicalize_name(adapter.distribution or ""))
+    if release is None:
+        raise UsageError(
+            f"{given.python} has no {adapter.distribution}; --python installs nothing."
+        )
+    if not allowed.contains(release, prereleases=True):
+        raise UsageError(f"{given.python} has {adapter.distribution} {release}, not {allowed}.")
+    return release
+
+
+async def _all_in(adapter: Adapter, allowed: SpecifierSet) -> list[str]:
+    """uv lists no releases, so walk down the range, asking each time for the newest that is left."""
+    assert adapter.distribution is not None
+    found: list[str] = []
+    while newest := await uv.newest(adapter.distribution, allowed, adapter.python):
+        found.insert(0, str(newest[0]))
+        allowed &= SpecifierSet(f"!={newest[0]}")
+    return found

@@ -1,0 +1,89 @@
+"""A target is everything that a verdict depends on: framework, release, variant and backend."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from packaging.specifiers import SpecifierSet
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.adapters.plan import Parallel
+from resume_conform.conformance.results import TargetName
+from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.scenarios.scenario import Scenario, Schedule
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    adapter: Adapter
+    release: str
+    variant: Variant
+    backend: Backend
+
+    @cached_property
+    def name(self) -> TargetName:
+        return TargetName(
+            framework=self.adapter.name,
+            version=self.release,
+            variant=self.variant.name,
+            backend=self.backend.name,
+        )
+
+    @property
+    def in_one_process(self) -> bool:
+        return self.backend.kind == "memory"
+
+    @property
+    def cannot_resume(self) -> str | None:
+        reasons = self.adapter.unsupported_releases.items()
+        return next((why for releases, why in reasons if self._is_in(releases)), None)
+
+    @cached_property
+    def lacks(self) -> dict[Feature, str]:
+        lacks = dict(self.variant.lacks)
+        for releases, more in self.variant.lacks_in.items():
+            if self._is_in(releases):
+                lacks |= more
+        if self.in_one_process:
+            lacks[Feature.DURABLE_STORE] = "A store in memory ends with its process."
+        return lacks
+
+    def why_unsupported(self, scenario: Scenario, schedule: Schedule = ()) -> str | None:
+        needs = list(scenario.features(schedule))
+        if any(call.fault and call.fault.racer for call in schedule) and not (
+            self.variant.answers_live_runs or self.in_one_process
+        ):
+            needs.append(Feature.SHARED_STORE)
+        return self.cannot_resume or next((self.lacks[f] for f in needs if f in self.lacks), None)
+
+    def fit(self, scenario: Scenario, schedule: Schedule) -> Schedule:
+        """Drop the waits for writes that this target declares it never makes."""
+        unstored = set()
+        if self.variant.stores_siblings_together:
+            unstored = {s.name for p in scenario.plan if isinstance(p, Parallel) for s in p.steps}
+
+        def fitted(call: Call) -> Call:
+            if not (fault := call.fault):
+                return call
+            stored = tuple(step for step in fault.once_stored if step not in unstored)
+            if Feature.MID_RUN_WRITES in self.lacks:
+                stored = ()
+            finished = tuple(step for step in fault.once_stored if step in unstored)
+            return replace(call, fault=replace(fault, once_stored=stored, once_finished=finished))
+
+        return tuple(map(fitted, schedule))
+
+    def takes_live(self, racer: Call) -> bool:
+        """Whether a racing call goes to the process that holds the run."""
+        wanted = racer.live or Feature.SHARED_STORE in self.lacks
+        return self.in_one_process or (wanted and self.variant.answers_live_runs)
+
+    def trials_for(self, schedule: Schedule) -> int:
+        faults = [call.fault for call in schedule if call.fault]
+        crashes = any(
+            f.action in (Action.KILL, Action.RAISE) and f.point not in (None, Point.STORE)
+            for f in faults
+        )
+        return self.variant.crash_trials if crashes else 1
+
+    def _is_in(self, releases: str) -> bool:
+        return SpecifierSet(releases).contains(self.release, prereleases=True)

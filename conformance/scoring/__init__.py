@@ -1,0 +1,1 @@
+"""Pure functions from a history to verdicts. They know no framework and no scenario."""

@@ -1,0 +1,185 @@
+"""A history, with the questions that more than one property asks of it."""
+
+import signal
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import TypeVar
+
+from resume_conform.ledger.calls import Action, Point
+from resume_conform.ledger.events import (
+    Began,
+    Called,
+    Effect,
+    Event,
+    Exited,
+    Injected,
+    Inspected,
+    Reached,
+    Released,
+    Reported,
+)
+
+E = TypeVar("E", bound=Event)
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+
+
+class Why(Enum):
+    """How the earlier firing of a repeated step had been left."""
+
+    STORED = auto()
+    FINISHED = auto()
+    """Its call was never cut short, so there was every chance to store it."""
+    BEFORE_PAUSE = auto()
+    OVERTAKEN = auto()
+    """Not stored, although a step that depends on it had fired."""
+    UNRECORDED = auto()
+    """Cut off between its effect and its record. No framework can close that gap alone."""
+
+
+@dataclass(frozen=True)
+class Repeat:
+    earlier: Effect
+    again: Effect
+    why: Why
+
+
+class History:
+    """The main branch is every call but forks and those made on a rewound store."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        began = events[0]
+        assert isinstance(began, Began)
+        self.began = began
+        self.events = events
+        self.steps = {step.name: step for step in began.steps}
+        self._positions = {id(event): position for position, event in enumerate(events)}
+        self.calls = {called.call: called for called in self.all(Called)}
+        self.reports = {report.call: report for report in self.all(Reported)}
+        self.main_calls = [
+            called
+            for called in self.calls.values()
+            if called.request.verb != "fork" and not called.request.rewind
+        ]
+        main = {called.call for called in self.main_calls}
+        self.effects = [effect for effect in self.all(Effect) if effect.call in main]
+        self.main_reports = [report for report in self.all(Reported) if report.call in main]
+        self.fired = Counter(effect.step for effect in self.effects)
+
+    def all(
+        self, kind: type[E], *, after: Event | None = None, before: Event | None = None
+    ) -> list[E]:
+        start = self._positions[id(after)] + 1 if after else None
+        end = self._positions[id(before)] if before else None
+        return [event for event in self.events[start:end] if isinstance(event, kind)]
+
+    def precedes(self, one: Event, other: Event) -> bool:
+        return self._positions[id(one)] < self._positions[id(other)]
+
+    def effects_of(self, called: Called) -> list[Effect]:
+        return [effect for effect in self.all(Effect) if effect.call == called.call]
+
+    @property
+    def effect_counts(self) -> dict[str, int]:
+        """Firings by step, in plan order. Forks count; a recovery from a rewound store does not."""
+        real = (e.step for e in self.all(Effect) if not self.calls[e.call].request.rewind)
+        return dict.fromkeys(self.steps, 0) | Counter(real)
+
+    @property
+    def reported_done(self) -> bool:
+        """A call that was then killed does not count: nobody may have heard it."""
+        killed = {f.call for f in self.interruptions if f.action is not Action.RAISE}
+        return any(r.status == "done" and r.call not in killed for r in self.main_reports)
+
+    @property
+    def never_fired(self) -> list[str]:
+        return [name for name in self.steps if not self.fired[name]]
+
+    @property
+    def finished(self) -> bool:
+        return self.reported_done and not self.never_fired
+
+    @cached_property
+    def faults(self) -> list[Injected]:
+        """The faults that the history proves, whatever the runner meant to do."""
+        return [fault for fault in self.all(Injected) if self._proves(fault)]
+
+    @cached_property
+    def interruptions(self) -> list[Injected]:
+        cutting = (Action.KILL, Action.STALL, Action.RAISE)
+        return [f for f in self.faults if f.action in cutting and f.point is not Point.PARKED]
+
+    @property
+    def missed_faults(self) -> list[Called]:
+        placed = {fault.call for fault in self.faults}
+        return [
+            called
+            for called in self.calls.values()
+            if called.request.fault and not called.request.fault.optional
+            if called.call not in placed
+        ]
+
+    def _proves(self, fault: Injected) -> bool:
+        arrivals = [(e.call, e.point, e.name) for e in self.all(Reached, before=fault)]
+        arrivals += [(e.call, Point.AFTER_EFFECT, e.step) for e in self.all(Effect, before=fault)]
+        if (fault.call, fault.point, fault.name) not in arrivals:
+            return False
+        called = self.calls[fault.call]
+        required = called.request.fault.once_stored if called.request.fault else ()
+        looks = self.all(Inspected, after=called, before=fault)
+        if required and not any(set(required) <= set(look.finished) for look in looks):
+            return False
+        if fault.action in (Action.KILL, Action.STALL):
+            return Exited(called.process, -signal.SIGKILL) in self.all(Exited, after=fault)
+        if fault.action is Action.HOLD:
+            releases = [e for e in self.all(Released, after=fault) if e.call == fault.call]
+            return bool(releases and self.all(Called, after=fault, before=releases[0]))
+        return True
+
+    def last_look(self, before: Event) -> Inspected | None:
+        return next(reversed(self.all(Inspected, before=before)), None)
+
+    @property
+    def restarts(self) -> list[Called]:
+        return [called for called in self.main_calls[1:] if called.request.verb == "start"]
+
+    def repeats(self) -> Iterator[Repeat]:
+        latest: dict[str, Effect] = {}
+        for effect in self.effects:
+            if earlier := latest.get(effect.step):
+                yield Repeat(earlier, effect, self._why(earlier, effect))
+            latest[effect.step] = effect
+
+    def _why(self, earlier: Effect, again: Effect) -> Why:
+        planned = self.steps.get(again.step)
+        if planned and planned.before_pause and earlier.call != again.call:
+            return Why.BEFORE_PAUSE
+        if any(again.step in look.finished for look in self.all(Inspected, before=again)):
+            return Why.STORED
+        cut_short = any(fault.call == earlier.call for fault in self.interruptions)
+        if earlier.call == again.call or not cut_short:
+            return Why.FINISHED
+        if self.overtaker(earlier):
+            return Why.OVERTAKEN
+        return Why.UNRECORDED
+
+    def overtaker(self, effect: Effect) -> Effect | None:
+        """A later firing in the same call that depends on this one."""
+        for later in self.all(Effect, after=effect):
+            planned = self.steps.get(later.step)
+            if later.call == effect.call and planned and effect.step in planned.sees:
+                return later
+        return None
+
+    def name_of(self, call: int) -> str:
+        """Such as "the recovery" or "the second answer"."""
+        verb = self.calls[call].request.verb
+        noun = {"recover": "recovery", "start": "run"}.get(verb, verb)
+        alike = [number for number, called in self.calls.items() if called.request.verb == verb]
+        if len(alike) == 1:
+            return f"the {noun}"
+        index = alike.index(call)
+        return f"the {_ORDINALS[index]} {noun}" if index < len(_ORDINALS) else f"a later {noun}"

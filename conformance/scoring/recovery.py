@@ -1,0 +1,240 @@
+"""The properties of going on after a crash or a pause: EO, PC, LIVE and RD."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from resume_conform.conformance.scoring.history import History, Repeat, Why
+from resume_conform.conformance.scoring.judgement import (
+    NEVER_WENT_ON,
+    Judgement,
+    delegated,
+    failed,
+    how_it_ended,
+    inconclusive,
+    listed,
+    passed,
+    times,
+)
+from resume_conform.ledger.calls import Action, Point
+from resume_conform.ledger.causes import Cause
+from resume_conform.ledger.events import (
+    Called,
+    Effect,
+    Inspected,
+    Reached,
+    Reported,
+    Trail,
+    step_of,
+    steps_in,
+)
+
+
+def effect_exactly_once(history: History) -> Judgement:
+    for restart in history.restarts:
+        if (look := history.last_look(restart)) and look.exists:
+            return delegated(
+                "sending the input again asks for a new run; to recover one, use "
+                + history.began.recover_call
+            )
+    repeats = list(history.repeats())
+    for repeat in repeats:
+        step = repeat.again.step
+        if repeat.why in (Why.STORED, Why.FINISHED):
+            return failed("duplicate", Cause.FINISHED_STEP_RERAN, _ran_again(history, repeat))
+        if repeat.why is Why.BEFORE_PAUSE:
+            return failed(
+                "duplicate",
+                Cause.REPEATED_BEFORE_PAUSE,
+                f"{step} fired before the pause, and again after {history.name_of(repeat.again.call)}",
+            )
+        if repeat.why is Why.OVERTAKEN and not history.began.application_owns_store:
+            overtaker = history.overtaker(repeat.earlier)
+            assert overtaker is not None
+            return failed(
+                "duplicate",
+                Cause.RAN_AHEAD,
+                f"{overtaker.step} fired while {step} was not yet stored, "
+                f"so {step} fired again after {history.name_of(repeat.again.call)}",
+            )
+    if not history.finished:
+        return NEVER_WENT_ON
+    if any(repeat.why is Why.OVERTAKEN for repeat in repeats):
+        return delegated("steps since the application's last save fired again")
+    if repeats:
+        return delegated("a step that was cut off between its effect and its record fired again")
+    return passed("every effect fired once")
+
+
+def prefix_continuation(history: History) -> Judgement:
+    for repeat in history.repeats():
+        if repeat.why in (Why.STORED, Why.FINISHED):
+            return failed("recomputed", Cause.FINISHED_STEP_RERAN, _ran_again(history, repeat))
+    if flaw := next(state_flaws(history), None):
+        return flaw
+    for fault in history.faults:
+        if (fault.action, fault.point) != (Action.RAISE, Point.STORE):
+            continue
+        if history.began.application_owns_store:
+            return delegated("the application writes the store, and so handles its failures")
+        report, looks = history.reports.get(fault.call), history.all(Inspected, after=fault)
+        if report and report.status == "done" and looks:
+            unstored = [name for name in history.steps if name not in looks[0].finished]
+            if unstored:
+                return failed(
+                    "lost",
+                    Cause.WRITE_FAILURE_IGNORED,
+                    f"the store failed, so {listed(unstored)} went unrecorded, "
+                    "yet the run reported success",
+                )
+    if not history.finished:
+        return NEVER_WENT_ON
+    return passed("the run went on from the stored state")
+
+
+def _ran_again(history: History, repeat: Repeat) -> str:
+    state = "was stored as finished" if repeat.why is Why.STORED else "had finished"
+    return f"{repeat.again.step} {state}, then ran again after {history.name_of(repeat.again.call)}"
+
+
+def state_flaws(history: History, call: int | None = None) -> Iterator[Judgement]:
+    """Compare the state that each step was given, and the final state, with the plan."""
+    for effect in history.effects:
+        if call not in (None, effect.call):
+            continue
+        if not (planned := history.steps.get(effect.step)):
+            yield failed(
+                "wrong-branch", Cause.STATE_MIXED, f"{effect.step} ran, off the plan's path"
+            )
+            continue
+        if effect.step in steps_in(effect.saw):
+            yield failed(
+                "half-applied",
+                Cause.STATE_APPLIED_TWICE,
+                f"{effect.step} ran on state that already held its own change",
+            )
+        whose = f"the state given to {effect.step}"
+        yield from _trail_flaws(history, effect, effect.saw, whose, planned.sees, planned.may_see)
+        source = planned.takes_output_of
+        if source and effect.output not in [e.token for e in history.effects if e.step == source]:
+            yield failed(
+                "lost",
+                Cause.OUTPUT_LOST,
+                f"{effect.step} was handed {effect.output!r} in place of the output of {source}",
+            )
+    kept = tuple(name for name, step in history.steps.items() if not step.before_pause)
+    for report in history.main_reports:
+        if report.status == "done" and report.trail is not None and call in (None, report.call):
+            yield from _trail_flaws(
+                history, report, report.trail, "the final state", kept, tuple(history.steps)
+            )
+
+
+def _trail_flaws(
+    history: History,
+    moment: Effect | Reported,
+    trail: Trail,
+    whose: str,
+    required: tuple[str, ...],
+    allowed: tuple[str, ...],
+) -> Iterator[Judgement]:
+    issued = {effect.token for effect in history.all(Effect, before=moment)}
+    present = Counter(steps_in(trail))
+    for name, count in present.items():
+        if count > 1:
+            summary = f"{whose} held the change of {name} {times(count)}"
+            yield failed("half-applied", Cause.STATE_APPLIED_TWICE, summary)
+    for name in required:
+        if not present[name] and name in map(step_of, issued):
+            yield failed("lost", Cause.STATE_DROPPED, f"{whose} lacked the change of {name}")
+    for token in trail:
+        if token is None or token not in issued or step_of(token) not in required + allowed:
+            stranger = step_of(token) if token in issued and token else repr(token)
+            yield failed("wrong-state", Cause.STATE_MIXED, f"{whose} held {stranger}, out of place")
+
+
+def liveness(history: History) -> Judgement:
+    if lost := _lost_answer(history):
+        return lost
+    if history.finished:
+        if history.restarts:
+            return passed("nothing was stored yet, and the run finished when started again")
+        return passed("the run finished, and every step ran")
+    if history.reported_done:
+        summary = f"the run reported success, but {listed(history.never_fired)} never ran"
+        return failed("lost", Cause.STEPS_SKIPPED, summary)
+    cut = {fault.call for fault in history.faults}
+    reports = [report for report in history.main_reports if report.call not in cut]
+    if history.faults:
+        reports = [report for report in reports if history.precedes(history.faults[0], report)]
+    if not reports:
+        return inconclusive("no call was made that could have finished the run")
+    attempts = reports if history.faults else reports[-1:]
+    # Repeating a recovery that is refused adds nothing, but a different call does.
+    distinct = {history.calls[report.call].request.verb: report for report in reversed(attempts)}
+    summary = "; ".join(
+        f"{history.name_of(report.call)} {how_it_ended(report)}"
+        for report in sorted(distinct.values(), key=lambda report: report.call)
+    )
+    look = history.last_look(history.calls[reports[-1].call])
+    if look and any(name.endswith("lock") for name in look.files):
+        return failed("stuck", Cause.STALE_LOCK, f"the crash left a lock file behind; {summary}")
+    return failed("stuck", Cause.CANNOT_RESUME, summary)
+
+
+def _lost_answer(history: History) -> Judgement | None:
+    """The gated step had been entered with an answer, yet after recovery the run needs another."""
+    for recovery in history.main_calls:
+        report = history.reports.get(recovery.call)
+        if recovery.request.verb != "recover" or not report or report.status == "done":
+            continue
+        entered = [history.steps.get(e.name) for e in history.all(Reached, before=recovery)]
+        answered = {ask for step in entered if step for ask in step.asks}
+        retries = [
+            history.reports[called.call]
+            for called in history.all(Called, after=recovery)
+            if called.request.pause in answered and called.call in history.reports
+        ]
+        if not (answered.intersection(report.pauses) or (retries and history.finished)):
+            continue
+        if history.began.application_owns_store and history.finished:
+            return delegated(
+                "the answer came after the application's last save, and was needed again"
+            )
+        summary = f"the answer had reached its step, yet the recovery {how_it_ended(report)}"
+        if retries:
+            outcome = "finished the run" if history.finished else how_it_ended(retries[0])
+            summary += f"; answering again {outcome}"
+        return failed("lost", Cause.ANSWER_LOST, summary)
+    return None
+
+
+def recovery_determinism(history: History) -> Judgement:
+    recoveries = [c for c in history.calls.values() if c.request.verb == "recover"]
+    if len(recoveries) != 2 or not recoveries[1].request.rewind or not history.faults:
+        return inconclusive("the history has no two recoveries from one store")
+    if recoveries[0].hash_seed == recoveries[1].hash_seed:
+        return inconclusive("both recoveries ran under one hash seed")
+    inherited = {effect.token for effect in history.all(Effect, before=recoveries[0])}
+
+    def decisions(called: Called) -> object:
+        # Tokens made during a recovery differ by design. The inherited ones must not.
+        def seen(trail: Trail | None) -> list[str | None]:
+            return [t if t is None or t in inherited else step_of(t) for t in trail or ()]
+
+        report = history.reports[called.call]
+        fired = [(effect.step, seen(effect.saw)) for effect in history.effects_of(called)]
+        return fired, report.status, report.pauses, seen(report.trail)
+
+    def told(called: Called) -> str:
+        steps = [effect.step for effect in history.effects_of(called)] or ["nothing"]
+        return f"ran {listed(steps)} and {how_it_ended(history.reports[called.call])}"
+
+    one, other = recoveries
+    if decisions(one) != decisions(other):
+        summary = f"one recovery {told(one)}; the other {told(other)}"
+        if told(one) == told(other):
+            summary = f"each recovery {told(one)}, but on different state"
+        return failed("diverged", Cause.RECOVERIES_DIFFER, summary)
+    if not history.finished:
+        return NEVER_WENT_ON
+    return passed("both recoveries ran the same steps on the same state")

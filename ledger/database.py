@@ -1,0 +1,133 @@
+"""The SQLite ledger. It lives outside every framework, and the controller is its only writer."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from resume_conform.ledger.errors import UnreadableLedger
+from resume_conform.ledger.events import Event
+
+FORMAT = 1
+_APPLICATION_ID = 0x52434C47
+
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY,
+    target TEXT NOT NULL,    -- framework@version/variant/backend
+    scenario TEXT,           -- NULL for a control
+    point TEXT,              -- which of the scenario's schedules, if it has several
+    controls TEXT NOT NULL,  -- JSON list of the trials that vouch for this one
+    discarded INTEGER NOT NULL DEFAULT 0  -- its fault missed, and another trial took its place
+);
+CREATE INDEX trials_by_case ON trials (target, scenario);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    trial INTEGER NOT NULL REFERENCES trials,
+    type TEXT NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX events_by_trial ON events (trial);
+"""
+
+_CODECS: dict[str, TypeAdapter[Any]] = {
+    kind.__name__: TypeAdapter(kind) for kind in get_args(Event)
+}
+
+
+@dataclass(frozen=True)
+class TrialRow:
+    id: int
+    point: str | None
+    controls: tuple[int, ...]
+    discarded: bool
+
+
+class Ledger:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    @classmethod
+    def create(cls, path: Path) -> "Ledger":
+        db = sqlite3.connect(path, isolation_level=None)
+        # A committed row survives the death of any process. Only a power cut needs FULL.
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _SCHEMA)
+        return cls(db)
+
+    @classmethod
+    def read(cls, path: Path) -> "Ledger":
+        try:
+            db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+            (application,) = db.execute("PRAGMA application_id").fetchone()
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+        except sqlite3.Error as error:
+            raise UnreadableLedger(f"Cannot read the ledger {path}: {error}.") from None
+        if application != _APPLICATION_ID:
+            raise UnreadableLedger(f"{path} is not a resume-conform ledger.")
+        if version > FORMAT:
+            raise UnreadableLedger(
+                f"{path} has format {version}, and this release reads up to {FORMAT}. "
+                "Upgrade resume-conform."
+            )
+        return cls(db)
+
+    def seal(self) -> None:
+        """Close a ledger that was written, leaving one file that opens on read-only media."""
+        self._db.execute("PRAGMA busy_timeout = 0")
+        try:
+            self._db.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError:
+            pass  # Somebody is reading it. It stays whole, in WAL mode.
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add_trial(
+        self, target: str, scenario: str | None, point: str | None, controls: Sequence[int]
+    ) -> int:
+        cursor = self._db.execute(
+            "INSERT INTO trials (target, scenario, point, controls) VALUES (?, ?, ?, ?)",
+            (target, scenario, point, json.dumps(list(controls))),
+        )
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def discard(self, trial: int) -> None:
+        self._db.execute("UPDATE trials SET discarded = 1 WHERE id = ?", (trial,))
+
+    def record(self, trial: int, event: Event) -> None:
+        kind = type(event).__name__
+        data = _CODECS[kind].dump_json(event, exclude_defaults=True).decode()
+        self._db.execute(
+            "INSERT INTO events (trial, type, data) VALUES (?, ?, ?)", (trial, kind, data)
+        )
+
+    def trials(self, target: str, scenario: str) -> Iterator[TrialRow]:
+        rows = self._query(
+            "SELECT id, point, controls, discarded FROM trials"
+            " WHERE target = ? AND scenario = ? ORDER BY id",
+            (target, scenario),
+        )
+        for trial, point, controls, discarded in rows:
+            yield TrialRow(trial, point, tuple(json.loads(controls)), bool(discarded))
+
+    def history(self, trial: int) -> list[Event]:
+        rows = self._query("SELECT type, data FROM events WHERE trial = ? ORDER BY id", (trial,))
+        try:
+            return [_CODECS[kind].validate_json(data, strict=True) for kind, data in rows]
+        except (KeyError, ValidationError):
+            raise UnreadableLedger(f"Trial {trial} in the ledger has a malformed event.") from None
+
+    def _query(self, sql: str, parameters: tuple[object, ...]) -> list[Any]:
+        try:
+            return self._db.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise UnreadableLedger(f"Cannot read the ledger: {error}.") from None

@@ -1,0 +1,164 @@
+"""The events of a history. A trial's verdicts are a function of these and nothing else.
+
+A token is `step:nonce`, fresh at every firing, so state that was loaded can be told from state
+that was computed again. In a trail, None stands for any value that is not a string.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.ledger.causes import Promise
+
+Trail = tuple[str | None, ...]
+Trouble = Literal["unsupported", "inconclusive", "error"]
+
+
+def step_of(token: str) -> str:
+    return token.partition(":")[0]
+
+
+def steps_in(trail: Trail) -> list[str]:
+    return [step_of(token) for token in trail if token is not None]
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    """A step that should fire, and what it should be given."""
+
+    name: str
+    sees: tuple[str, ...] = ()
+    """The steps whose tokens must be in its state."""
+    may_see: tuple[str, ...] = ()
+    asks: tuple[str, ...] = ()
+    takes_output_of: str | None = None
+    before_pause: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Event:
+    at: float = field(default=0.0, compare=False)
+    """Seconds since the trial began."""
+
+
+@dataclass(frozen=True)
+class Began(_Event):
+    """The first event: all that the scorer may know of the plan and the target."""
+
+    steps: tuple[PlannedStep, ...]
+    properties: tuple[str, ...]
+    application_owns_store: bool = False
+    recover_call: str = "recover"
+    promises: tuple[Promise, ...] = ()
+
+
+@dataclass(frozen=True)
+class Called(_Event):
+    """A process that had reported ready was given a call."""
+
+    call: int
+    process: int
+    request: Call
+    pid: int = 0
+    release: str = ""
+    hash_seed: int = 0
+
+
+@dataclass(frozen=True)
+class Inexpressible(_Event):
+    """The schedule asked for a call that the target does not have."""
+
+    request: Call
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reached(_Event):
+    """An arrival at a barrier. `name` is the step, the router or the store mutation."""
+
+    call: int
+    point: Point
+    name: str
+
+
+@dataclass(frozen=True)
+class Effect(_Event):
+    """The effect happened: this row is its definition. It is also the arrival after the effect."""
+
+    call: int
+    step: str
+    token: str
+    saw: Trail = ()
+    answers: dict[str, Any] = field(default_factory=dict)
+    output: Any = None
+
+
+@dataclass(frozen=True)
+class Injected(_Event):
+    """The call's fault struck at the barrier where the call then stood."""
+
+    call: int
+    action: Action
+    point: Point
+    name: str
+
+
+@dataclass(frozen=True)
+class Released(_Event):
+    call: int
+    racer_waited: bool
+    """The racer had not finished: it stood still until the held call went on."""
+
+
+@dataclass(frozen=True)
+class Reported(_Event):
+    """What the framework said when the call returned."""
+
+    call: int
+    status: Literal["done", "paused", "refused", "raised"]
+    trail: Trail | None = None
+    pauses: tuple[str, ...] = ()
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Exited(_Event):
+    process: int
+    status: int
+    """The exit status, or minus the number of the signal that ended it."""
+
+
+@dataclass(frozen=True)
+class Inspected(_Event):
+    """The store, as read through the framework."""
+
+    exists: bool
+    trail: Trail = ()
+    finished: tuple[str, ...] = ()
+    damage: str | None = None
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ended(_Event):
+    """The last event. With `trouble`, the schedule was not played to its end."""
+
+    trouble: Trouble | None = None
+    detail: str = ""
+    timed_out: bool = False
+    store_bytes: int | None = None
+
+
+Event = (
+    Began
+    | Called
+    | Inexpressible
+    | Reached
+    | Effect
+    | Injected
+    | Released
+    | Reported
+    | Exited
+    | Inspected
+    | Ended
+)

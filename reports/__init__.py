@@ -1,0 +1,1 @@
+"""Rendering only. Text from users and frameworks stays text in every format."""

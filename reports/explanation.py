@@ -1,0 +1,75 @@
+"""One case in the terminal: its verdicts, and the timeline of one trial."""
+
+from pathlib import Path
+
+from resume_conform.conformance.contract import PROPERTIES, Verdict
+from resume_conform.conformance.results import Result
+from resume_conform.conformance.scoring.history import History
+from resume_conform.reports import wording
+from resume_conform.reports.screen import STYLES, Screen
+from resume_conform.reports.timeline import moments
+from resume_conform.reports.wording import sentence
+from resume_conform.scenarios.catalogue import SCENARIOS
+
+_STYLES = {
+    "call": "bold",
+    "duplicate": "bold red",
+    "kill": "bold red",
+    "fault": "yellow",
+    "store": "cyan",
+}
+_POINTS_NAMED = 6
+
+
+def show_verdicts(screen: Screen, results: list[Result]) -> None:
+    first = results[0]
+    screen.line((f"{first.target_id}/{first.scenario}", "bold"))
+    if scenario := SCENARIOS.get(first.scenario):
+        screen.paragraph(scenario.description)
+    for result in results:
+        screen.line()
+        meaning = (
+            f" ({PROPERTIES[result.property].plainly})" if result.property in PROPERTIES else ""
+        )
+        verdict = result.verdict + (f", {result.kind}" if result.kind else "")
+        screen.line((result.property, "bold"), f"{meaning}: ", (verdict, STYLES[result.verdict]))
+        for outcome in wording.outcomes_of(result):
+            share = wording.share(result, outcome)
+            screen.paragraph(
+                (f"{share}, {outcome.verdict}: " if share else "") + sentence(outcome.summary), 2
+            )
+            if outcome.points and len(result.outcomes) > 1:
+                more = len(outcome.points) - _POINTS_NAMED
+                names = ", ".join(outcome.points[:_POINTS_NAMED])
+                screen.paragraph(
+                    f"At {names}" + (f" and {more} more." if more > 0 else "."), 4, "dim"
+                )
+            if outcome.verdict is Verdict.FAIL:
+                screen.paragraph(wording.promise_sentence(outcome.promise), 4 if share else 2)
+                if outcome.promise and outcome.promise.url:
+                    screen.line("    " if share else "  ", (outcome.promise.url, "dim"))
+
+
+def show_timeline(screen: Screen, title: str, history: History, evidence: Path) -> None:
+    left = (screen.width - 14) * 3 // 5
+    right = screen.width - 14 - left
+    screen.line()
+    screen.line((title, "bold"))
+    screen.line(
+        (f"{'ms':>5} {'proc':<5}{'what happened':<{left}} | what the framework said", "dim")
+    )
+    start = next(iter(history.calls.values())).at if history.calls else 0.0
+    for moment in moments(history):
+        said = moment.mark == "report"
+        for number, text in enumerate(screen.wrap(moment.text, (right if said else left) - 2)):
+            stamp = f"{1000 * (moment.at - start):5.0f} {f'P{moment.process}' if moment.process else '':<5}"
+            margin, text = (" " * 11, f"  {text}") if number else (stamp, text)
+            seen = ("" if said else text).ljust(left)
+            screen.line(
+                (margin, "dim"), (seen, _STYLES.get(moment.mark, "")), (" | ", "dim"), text * said
+            )
+    screen.line()
+    if history.calls:
+        screen.paragraph(f"Effects in the ledger: {wording.effect_counts(history.effect_counts)}.")
+    if evidence.is_dir():
+        screen.line(f"Logs and stores: {evidence}")

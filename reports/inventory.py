@@ -1,0 +1,86 @@
+"""What there is to run, as data and for the terminal."""
+
+from typing import Any
+
+from resume_conform.adapters.registry import installed_adapters
+from resume_conform.conformance.contract import PROPERTIES
+from resume_conform.reports.screen import Screen
+from resume_conform.scenarios.catalogue import GROUPS
+
+Inventory = dict[str, list[dict[str, Any]]]
+
+
+def inventory() -> Inventory:
+    adapters, _ = installed_adapters()
+    return {
+        "frameworks": [
+            {
+                "name": adapter.name,
+                "distribution": adapter.distribution,
+                "default_version": adapter.default_release,
+                "oldest_version": adapter.oldest_release,
+                "runs_by_default": adapter.runs_by_default,
+                "variants": [variant.name for variant in adapter.variants],
+            }
+            for adapter in adapters
+        ],
+        "variants": [
+            {
+                "framework": adapter.name,
+                "name": variant.name,
+                "description": variant.description,
+                "backends": [backend.name for backend in variant.backends],
+                "lacks": dict(variant.lacks),
+            }
+            for adapter in adapters
+            for variant in adapter.variants
+        ],
+        "scenarios": [
+            {
+                "name": scenario.name,
+                "group": group,
+                "description": scenario.description,
+                "properties": list(scenario.properties),
+                "deep": scenario.is_sweep,
+            }
+            for group, scenarios in GROUPS.items()
+            for scenario in scenarios
+        ],
+        "properties": [
+            {"id": entry.id, "name": entry.name, "description": entry.holds_when}
+            for entry in PROPERTIES.values()
+        ],
+    }
+
+
+def show_inventory(screen: Screen, entries: Inventory) -> None:
+    for number, (topic, rows) in enumerate(entries.items()):
+        if number:
+            screen.line()
+        screen.line((topic.capitalize(), "bold underline"))
+        lines = [_describe(topic, row) for row in rows]
+        width = max(len(label) for _, label, _ in lines) + 2
+        heading = ""
+        for group, label, text in lines:
+            if group != heading:
+                screen.line((heading := group, "dim"))
+            screen.paragraph(text, 2, label=(label.ljust(width), "bold"))
+
+
+def _describe(topic: str, row: dict[str, Any]) -> tuple[str, str, str]:
+    """The heading that a row stands under, its label, and its text."""
+    match topic:
+        case "frameworks":
+            versions = f"{row['default_version']} by default; {row['oldest_version']} and later"
+            return "", row["name"], f"{row['distribution'] or 'built in'} {versions}"
+        case "variants":
+            return (
+                row["framework"],
+                row["name"],
+                f"{row['description']} [{', '.join(row['backends'])}]",
+            )
+        case "scenarios":
+            notes = " ".join(row["properties"]) + "; --deep" * row["deep"]
+            return row["group"], row["name"], f"{row['description']} [{notes}]"
+        case _:
+            return "", row["id"], f"{row['name'].capitalize()}. {row['description']}"

@@ -1,0 +1,112 @@
+"""The matrix of properties by target: what each cell says, in any format."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict
+from resume_conform.conformance.results import Result, Results, TargetRecord
+
+_WORDS = {
+    Verdict.PASS: "pass",
+    Verdict.FAIL: "FAIL",
+    Verdict.VACUOUS: "vacuous",
+    Verdict.DELEGATED: "app",
+    Verdict.UNSUPPORTED: "-",
+    Verdict.INCONCLUSIVE: "?",
+    Verdict.ERROR: "ERROR",
+}
+
+LEGEND = {
+    "pass": MEANINGS[Verdict.PASS],
+    "pass*": "held, and in some scenarios is left to the application",
+    "FAIL": "the ledger shows a violation, in this many scenarios",
+    "vacuous": MEANINGS[Verdict.VACUOUS],
+    "app": f"delegated: {MEANINGS[Verdict.DELEGATED]}",
+    "-": f"unsupported: {MEANINGS[Verdict.UNSUPPORTED]}",
+    "?": f"inconclusive: {MEANINGS[Verdict.INCONCLUSIVE]}",
+    "ERROR": MEANINGS[Verdict.ERROR],
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One property on one target, over all its scenarios."""
+
+    results: list[Result]
+    changed: bool
+    """Some scenario came out otherwise on the release in the row above."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        verdicts = {result.verdict for result in self.results}
+        worst = min(verdicts, key=lambda verdict: verdict.rank, default=None)
+        # Some scenarios are the application's on any framework, and must not hide every pass.
+        return Verdict.PASS if worst is Verdict.DELEGATED and Verdict.PASS in verdicts else worst
+
+    @property
+    def word(self) -> str:
+        """A key of the legend, or nothing where no scenario was run."""
+        if self.verdict is Verdict.PASS and any(
+            r.verdict is Verdict.DELEGATED for r in self.results
+        ):
+            return "pass*"
+        return _WORDS[self.verdict] if self.verdict else ""
+
+    @property
+    def text(self) -> str:
+        failures = sum(result.verdict is Verdict.FAIL for result in self.results)
+        return self.word + (f" {failures}" if failures else "") + "!" * self.changed
+
+
+@dataclass(frozen=True)
+class Row:
+    target: TargetRecord
+    label: str
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    properties: list[str]
+    sections: dict[str, list[Row]]
+    """Rows are variants; or, where a framework has several releases, the releases of a variant."""
+
+    @property
+    def legend(self) -> dict[str, str]:
+        cells = [cell for rows in self.sections.values() for row in rows for cell in row.cells]
+        legend = {word: text for word, text in LEGEND.items() if word in {c.word for c in cells}}
+        if any(cell.changed for cell in cells):
+            legend["!"] = "changed since the release above"
+        return legend
+
+
+def matrix_of(run: Results) -> Matrix:
+    results: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in run.results:
+        results[result.target_id, result.property].append(result)
+    measured = {name for _, name in results}
+    properties = [name for name in PROPERTIES if name in measured] + sorted(
+        measured - set(PROPERTIES)
+    )
+    sections: dict[str, list[Row]] = defaultdict(list)
+    for target in run.targets:
+        if not any((target.target_id, name) in results for name in properties):
+            continue
+        family = [other for other in run.targets if other.framework == target.framework]
+        setup = target.variant
+        if len({other.backend for other in family if other.variant == target.variant}) > 1:
+            setup += f"/{target.backend}"
+        history = len({other.version for other in family}) > 1
+        rows = sections[f"{target.framework} {setup if history else target.version}"]
+        cells = []
+        for index, name in enumerate(properties):
+            own = results.get((target.target_id, name), [])
+            above = rows[-1].cells[index].results if history and rows else []
+            cells.append(Cell(own, _differ(above, own)))
+        rows.append(Row(target, target.version if history else setup, cells))
+    return Matrix(properties, dict(sections))
+
+
+def _differ(above: list[Result], own: list[Result]) -> bool:
+    before = {result.scenario: (result.verdict, result.kind) for result in above}
+    return any(before.get(r.scenario, (r.verdict, r.kind)) != (r.verdict, r.kind) for r in own)

@@ -1,0 +1,58 @@
+"""Prints wrapped, indented text. Nothing passed here is ever read as markup."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from resume_conform.conformance.contract import Verdict
+from resume_conform.reports.wording import printable
+
+STYLES = {
+    Verdict.PASS: "green",
+    Verdict.FAIL: "bold red",
+    Verdict.VACUOUS: "yellow",
+    Verdict.DELEGATED: "cyan",
+    Verdict.UNSUPPORTED: "dim",
+    Verdict.INCONCLUSIVE: "bold magenta",
+    Verdict.ERROR: "bold magenta",
+}
+
+Styled = str | tuple[str, str]
+
+
+class Screen:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self.width = max(40, min(console.width, 100))
+
+    def line(self, *parts: Styled) -> None:
+        """Never wrapped, so that commands and addresses can be copied."""
+        pieces = [(part, "") if isinstance(part, str) else part for part in parts]
+        text = Text.assemble(*((printable(words), style) for words, style in pieces))
+        text.rstrip()
+        self._console.print(text, soft_wrap=True)
+
+    def wrap(self, text: str, width: int) -> list[str]:
+        return textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+
+    def paragraph(self, text: str, indent: int = 0, style: str = "", label: Styled = "") -> None:
+        """With a label, the text hangs beside it."""
+        margin = indent + len(label if isinstance(label, str) else label[0])
+        for number, line in enumerate(self.wrap(text, max(20, self.width - margin)) or [""]):
+            self.line(*([" " * margin] if number else [" " * indent, label]), (line, style))
+
+    def table(self, rows: Sequence[Sequence[Styled]], indent: int = 0) -> None:
+        """Columns as wide as their contents. A row of one item is a heading, and spans them."""
+        cells = [[(c, "") if isinstance(c, str) else c for c in row] for row in rows]
+        columns = zip(*(row for row in cells if len(row) > 1), strict=True)
+        widths = [max(len(printable(text)) for text, _ in column) for column in columns]
+        gap = 2 if indent + sum(widths) + 2 * (len(widths) - 1) <= self.width else 1
+        for row in cells:
+            padded = [
+                part
+                for (text, style), width in zip(row, widths or [0], strict=False)
+                for part in ((text, style), " " * (width + gap - len(printable(text))))
+            ]
+            self.line(" " * indent, *padded)

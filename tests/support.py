@@ -1,0 +1,82 @@
+"""Runs the real command and reads what it left."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+COMMAND = [sys.executable, "-m", "resume_conform"]
+
+
+def cli(*arguments, env=None, cwd=None):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        env=os.environ | {"COLUMNS": "80"} | (env or {}),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def measure(out, *arguments, status=0, env=None):
+    """Run with these options, and insist on the exit status."""
+    process = cli("run", "--out", out, *arguments, env=env)
+    assert process.returncode == status, process.stdout + process.stderr
+    assert "Traceback" not in process.stderr, process.stderr
+    return Measured(Path(out), process.stdout)
+
+
+@dataclass
+class Measured:
+    folder: Path
+    output: str
+
+    @cached_property
+    def document(self):
+        return json.loads((self.folder / "results.json").read_text())
+
+    def where(self, **fields):
+        rows = self.document["results"]
+        return [row for row in rows if all(row[name] == value for name, value in fields.items())]
+
+    def result(self, variant, scenario, property, **fields):
+        (row,) = self.where(variant=variant, scenario=scenario, property=property, **fields)
+        return row
+
+    def counts(self, variant, scenario, **fields):
+        """The effect counts in plan order, such as "1/2/1"."""
+        row = self.where(variant=variant, scenario=scenario, **fields)[0]
+        return "/".join(map(str, row["effects"].values()))
+
+    def verdicts(self):
+        names = ("framework", "version", "variant", "backend", "scenario", "property")
+        return {tuple(row[name] for name in names): cell(row) for row in self.where()}
+
+    def assert_table(self, table, **fields):
+        """Check every result of the variants that head the table's columns.
+
+        A row is a scenario and then, for each variant, its properties' cells joined by commas in
+        the scenario's order; one cell stands for all if they agree. A cell is a verdict, or for a
+        `fail` its kind. `-` is unsupported, and `a|b` allows either where the framework races.
+        """
+        header, *rows = (line.split() for line in table.strip().splitlines())
+        wrong = []
+        for column, variant in enumerate(header[1:], start=1):
+            measured = {row["scenario"] for row in self.where(variant=variant, **fields)}
+            assert measured == {row[0] for row in rows}
+            for row in rows:
+                got = [cell(r) for r in self.where(variant=variant, scenario=row[0], **fields)]
+                expected = row[column].split(",")
+                expected *= len(got) if len(expected) == 1 else 1
+                if not all(g in e.split("|") for g, e in zip(got, expected, strict=True)):
+                    wrong.append(f"{variant} {row[0]}: {','.join(got)}, expected {row[column]}")
+        assert not wrong, "\n".join(wrong)
+
+
+def cell(row):
+    return row["kind"] or row["verdict"].replace("unsupported", "-")

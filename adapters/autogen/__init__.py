@@ -62,6 +62,12 @@ ADAPTER = Adapter(
                 Feature.NESTED: _NO_TEAM_NODES,
                 Feature.NESTED_PAUSE: _NO_TEAM_NODES,
             },
+            lacks_in={
+                "<0.6": {
+                    Feature.PAUSE: "Before 0.6, a GraphFlow that is given an answer finds no "
+                    "next speaker, even with no crash or reload."
+                }
+            },
             promises=_PROMISES,
             application_owns_store=True,
             stores_siblings_together=True,

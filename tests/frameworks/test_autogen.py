@@ -1,0 +1,101 @@
+"""What the AutoGen adapter measures on real releases."""
+
+import pytest
+
+from support import measure
+
+VARIANTS = ("round-robin", "graphflow")
+
+PLAIN_RUN = """
+scenario                round-robin         graphflow
+crash-after-write       pass                pass
+crash-after-effect      delegated,pass      delegated,pass
+crash-twice             pass                pass
+crash-while-parked      pass                pass
+fork                    -,inexpressible     -,inexpressible
+fork-same-address       pass                pass
+invalid-state           pass                pass
+invalid-state-mid       pass                pass
+double-resume           delegated           delegated
+concurrent-resume       delegated           delegated
+recover-twice           pass                pass
+parallel-crash          -                   pass,delegated,pass
+loop-crash              -                   vacuous,vacuous,lost
+branch-crash            -                   pass
+nested-crash            -                   -
+nested-pause            -                   -
+nested-pause-by-address -                   -
+output-after-crash      pass                pass
+crash-after-state-write pass,delegated,pass pass,delegated,pass
+step-raises             pass                pass
+router-raises           -                   pass
+resend-input            delegated           delegated
+effect-before-pause     pass                pass
+crash-after-answer      pass,pass,delegated pass,pass,delegated
+stale-answer            unauthorised        unauthorised
+two-pauses-one-step     -                   -
+conflicting-answers     delegated           delegated
+wrong-answer            -                   -
+crash-before-write      pass,delegated,pass pass,delegated,pass
+store-fails             delegated,pass      delegated,pass
+"""
+
+OLDEST_RELEASE = """
+scenario           round-robin graphflow
+crash-after-write  pass        pass
+crash-while-parked pass        -
+loop-crash         -           pass
+branch-crash       -           pass
+"""
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return measure(tmp_path_factory.mktemp("autogen") / "run", "--framework", "autogen")
+
+
+def test_verdicts_of_a_plain_run(plain):
+    plain.assert_table(PLAIN_RUN)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(
+    ("scenario", "counts"),
+    [
+        ("crash-after-write", "1/1/1"),
+        ("crash-after-effect", "1/2/1"),
+        ("crash-twice", "1/1/1"),
+        ("effect-before-pause", "1/1/1"),
+        ("concurrent-resume", "1/2"),
+        # A finished team that is given a task starts over.
+        ("double-resume", "2/1"),
+    ],
+)
+def test_effect_counts(plain, variant, scenario, counts):
+    assert plain.counts(variant, scenario) == counts
+
+
+def test_a_finished_parallel_step_repeats_with_its_sibling(plain):
+    assert plain.counts("graphflow", "parallel-crash") == "1/2/1/1"
+
+
+def test_a_loaded_loop_takes_one_more_turn_and_stops(plain):
+    assert plain.counts("graphflow", "loop-crash") == "1/1/1/1/0/0/0"
+
+
+@pytest.mark.parametrize(
+    ("point", "counts"), [("write-tmp.1", "2/1/1"), ("rename-json.3", "1/1/2")]
+)
+def test_a_kill_during_a_save_repeats_only_that_turn(tmp_path, point, counts):
+    options = ("--framework", "autogen", "--scenario", "store-sweep", "--point", point)
+    run = measure(tmp_path / "run", *options)
+    for variant in VARIANTS:
+        assert run.counts(variant, "store-sweep") == counts
+        assert run.result(variant, "store-sweep", "EO")["verdict"] == "delegated"
+        assert run.result(variant, "store-sweep", "LIVE")["verdict"] == "pass"
+
+
+def test_oldest_release(tmp_path):
+    scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
+    filters = [f"--scenario={scenario}" for scenario in scenarios]
+    measure(tmp_path / "run", "--framework", "autogen@0.5.7", *filters).assert_table(OLDEST_RELEASE)

@@ -1,6 +1,6 @@
 """The driver for crews. Each step is a task, and its body runs as the agent's LLM call."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from crewai import Agent, BaseLLM, Crew, CrewOutput, Task
@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 
 from resume_conform.adapters.crewai.checkpoints import Checkpoints, Entity
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
-from resume_conform.adapters.plan import Parallel, Plan, Step
+from resume_conform.adapters.plan import Parallel, Shape, Step
 
 
 class ScriptedLLM(BaseLLM):
@@ -26,11 +26,17 @@ class ScriptedLLM(BaseLLM):
 class CheckpointedCrew:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._steps = {step.name: step for step, _ in _tasks_of(setup.plan)}
+        self._steps = {step.name: step for shape in setup.plan for step in _steps_of(shape)}
         self._checkpoints = Checkpoints(setup, ["task_completed"])
 
     def start(self) -> Outcome:
-        tasks = [self._task(step, parallel) for step, parallel in _tasks_of(self._setup.plan)]
+        tasks: list[Task] = []
+        for shape in self._setup.plan:
+            parallel = isinstance(shape, Parallel)
+            # Asynchronous tasks, and the one that waits for them, have to name their context.
+            named = parallel or (tasks and tasks[-1].async_execution)
+            context = {"context": list(tasks)} if named else {}
+            tasks += [self._task(s, async_execution=parallel, **context) for s in _steps_of(shape)]
         agents = [task.agent for task in tasks if task.agent]
         crew = Crew(agents=agents, tasks=tasks, checkpoint=self._checkpoints.config())
         return _outcome(crew.kickoff())
@@ -56,7 +62,7 @@ class CheckpointedCrew:
     def flush(self) -> None:
         crewai_event_bus.flush(timeout=None)
 
-    def _task(self, step: Step, parallel: bool) -> Task:
+    def _task(self, step: Step, **options: Any) -> Task:
         agent = Agent(
             role=step.name,
             goal="Do the step.",
@@ -70,7 +76,7 @@ class CheckpointedCrew:
             description=f"Do {step.name}.",
             expected_output="A token.",
             agent=agent,
-            async_execution=parallel,
+            **options,
         )
 
     def _llm(self) -> ScriptedLLM:
@@ -86,16 +92,13 @@ class CheckpointedCrew:
         return self._setup.bodies.run(step, trail, output=output)
 
 
-def _tasks_of(plan: Plan) -> Iterator[tuple[Step, bool]]:
-    """Each step, and whether it runs beside others."""
-    for shape in plan:
-        match shape:
-            case Step():
-                yield shape, False
-            case Parallel():
-                yield from ((step, True) for step in shape.steps)
-            case _:
-                raise NotImplementedError(f"a crew has no {type(shape).__name__}")
+def _steps_of(shape: Shape) -> tuple[Step, ...]:
+    match shape:
+        case Step():
+            return (shape,)
+        case Parallel():
+            return shape.steps
+    raise NotImplementedError(f"a crew cannot express {shape}")
 
 
 def _outcome(result: object) -> Outcome:

@@ -21,6 +21,9 @@ _NO_OUTPUT = {
 _NO_KEYS = {
     Feature.KEYED_ANSWERS: "A plain resume value names no interrupt; graph-by-id sends the id."
 }
+_UNTYPED = {
+    "<1.2.12": {Feature.TYPED_ANSWERS: "Before 1.2.12, interrupt() takes no response_schema."}
+}
 
 ADAPTER = Adapter(
     name="langgraph",
@@ -35,6 +38,7 @@ ADAPTER = Adapter(
             _BACKENDS,
             _RECOVER,
             lacks=_NO_OUTPUT | _NO_KEYS,
+            lacks_in=_UNTYPED,
             promises=promises.GRAPH_SYNC,
         ),
         Variant(
@@ -43,6 +47,7 @@ ADAPTER = Adapter(
             _BACKENDS,
             _RECOVER,
             lacks=_NO_OUTPUT,
+            lacks_in=_UNTYPED,
             promises=promises.GRAPH_SYNC,
         ),
         Variant(
@@ -51,6 +56,7 @@ ADAPTER = Adapter(
             _BACKENDS,
             _RECOVER,
             lacks=_NO_OUTPUT | _NO_KEYS,
+            lacks_in=_UNTYPED,
             promises=promises.GRAPH_ASYNC,
         ),
         Variant(
@@ -65,6 +71,7 @@ ADAPTER = Adapter(
                 **_NO_OUTPUT,
                 **_NO_KEYS,
             },
+            lacks_in=_UNTYPED,
             promises=promises.GRAPH_EXIT,
         ),
         Variant(
@@ -76,6 +83,7 @@ ADAPTER = Adapter(
                 Feature.STATE_SCHEMA: "An entrypoint keeps its state in local variables.",
                 **_NO_KEYS,
             },
+            lacks_in=_UNTYPED,
             promises=promises.FUNCTIONAL,
         ),
     ),

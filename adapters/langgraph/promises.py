@@ -5,15 +5,23 @@ from resume_conform.ledger.causes import Cause, Promise
 _DOCS = "https://docs.langchain.com/oss/python/langgraph"
 _DURABILITY = f"{_DOCS}/checkpointers#durability-modes"
 
-_RESTARTS = Promise(
-    Cause.REPEATED_BEFORE_PAUSE,
-    "documented",
-    f"{_DOCS}/interrupts",
-    "a resumed node starts over, so whatever it does before interrupt() happens again",
+_INTERRUPTS = (
+    Promise(
+        Cause.REPEATED_BEFORE_PAUSE,
+        "documented",
+        f"{_DOCS}/interrupts",
+        "a resumed node starts over, so whatever it does before interrupt() happens again",
+    ),
+    Promise(
+        Cause.OTHER_ANSWER_USED,
+        "broken",
+        f"{_DOCS}/interrupts#resuming-interrupts",
+        "interrupt() returns the value that the resuming call sent",
+    ),
 )
 
 _GRAPH = (
-    _RESTARTS,
+    *_INTERRUPTS,
     Promise(
         Cause.FINISHED_STEP_RERAN,
         "broken",
@@ -48,19 +56,17 @@ GRAPH_ASYNC = (
     ),
 )
 
+_EXIT_LOSES = 'with durability="exit" a crash loses all that happened since the run last stopped'
+
 GRAPH_EXIT = (
     *_GRAPH,
-    Promise(
-        Cause.RAN_AHEAD,
-        "documented",
-        _DURABILITY,
-        'with durability="exit" a crash loses all that the run has done since it last stopped',
-    ),
+    Promise(Cause.RAN_AHEAD, "documented", _DURABILITY, _EXIT_LOSES),
+    Promise(Cause.ANSWER_LOST, "documented", _DURABILITY, _EXIT_LOSES),
 )
 
 # Nothing on running ahead: "sync" is defined for graph steps, and a whole entrypoint is one.
 FUNCTIONAL = (
-    _RESTARTS,
+    *_INTERRUPTS,
     Promise(
         Cause.FINISHED_STEP_RERAN,
         "broken",

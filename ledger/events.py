@@ -50,6 +50,8 @@ class Began(_Event):
     application_owns_store: bool = False
     recover_call: str = "recover"
     promises: tuple[Promise, ...] = ()
+    routes_answers: bool = False
+    """The framework itself takes an answer to its step, even where the application loads the run."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,9 @@ def killed(call: Call, step: str, *stored: str, at: Point = Point.BEFORE_EFFECT)
     return replace(call, fault=Fault(Action.KILL, at, step, once_stored=stored))
 
 
-def raced(first: Call, second: Call, at: Point = Point.BEFORE_EFFECT) -> Call:
-    return replace(first, fault=Fault(Action.HOLD, at, "act", racer=second))
+def raced(first: Call, second: Call) -> Call:
+    # Held after its effect: within one live run, the second answer may cancel the first.
+    return replace(first, fault=Fault(Action.HOLD, Point.AFTER_EFFECT, "act", racer=second))
 
 
 def start_with(fault: Fault) -> Call:
@@ -248,8 +249,7 @@ ANSWERS = (
         "conflicting-answers",
         "Hold a yes inside the gated step while a no arrives.",
         GATE,
-        # Held after its effect: within one live run, the no may end the run and cancel the yes.
-        (START, raced(YES, replace(NO, live=True), at=Point.AFTER_EFFECT)),
+        (START, raced(YES, replace(NO, live=True))),
         ("CO",),
     ),
     Scenario(
@@ -270,7 +270,7 @@ STORE = (
         "Hold the store's writer after the first effect, see what else fires, kill; recover.",
         CHAIN,
         (start_with(Fault(Action.STALL, Point.STORE, after_effect="s1")), RECOVER),
-        RESUMES,
+        ("EO", "LIVE"),
     ),
     Scenario(
         "store-fails",

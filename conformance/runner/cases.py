@@ -202,6 +202,7 @@ def _began(target: Target, scenario: Scenario) -> Began:
         variant.application_owns_store,
         variant.recover_call,
         variant.promises,
+        routes_answers=variant.answers_live_runs,
     )
 
 

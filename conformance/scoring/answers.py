@@ -1,7 +1,7 @@
 """The properties of answering a pause: CO, FD and FI."""
 
 from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.scoring.history import History, Why
+from resume_conform.conformance.scoring.history import History, Repeat, Why
 from resume_conform.conformance.scoring.judgement import (
     NEVER_WENT_ON,
     Judgement,
@@ -14,46 +14,27 @@ from resume_conform.conformance.scoring.judgement import (
 )
 from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cause
-from resume_conform.ledger.events import Called, Effect, Inexpressible
+from resume_conform.ledger.events import Called, Inexpressible
 
 
 def consume_once(history: History) -> Judgement:
+    pauses = [ask for step in history.steps.values() for ask in step.asks]
+    repeated = [sent for pause in pauses if len(sent := _deliveries(history, pause)) > 1]
+    if any(_is_up_to_the_application(history, first, second) for first, second, *_ in repeated):
+        return delegated("each process loads the application's snapshot, so one must be kept out")
     for effect in history.effects:
         for pause, value in effect.answers.items():
-            if value not in [c.request.value for c in _deliveries(history, pause, effect)]:
+            if value not in history.answers_sent(pause, before=effect):
                 return failed(
                     "unauthorised",
                     Cause.ANSWER_MISDIRECTED,
                     f"{effect.step} fired on {value!r} as the answer to {pause!r}, "
                     "which no valid answer to that pause had said",
                 )
-    pauses = [ask for step in history.steps.values() for ask in step.asks]
-    repeated = [sent for pause in pauses if len(sent := _deliveries(history, pause)) > 1]
-    across_processes = any(len({called.process for called in sent}) > 1 for sent in repeated)
-    if across_processes and history.began.application_owns_store:
-        return delegated("each process loads the application's snapshot, so one must be kept out")
-    raced = any(fault.action is Action.HOLD for fault in history.faults)
     for repeat in history.repeats():
-        planned = history.steps.get(repeat.again.step)
-        if repeat.why is Why.UNRECORDED or not planned:
-            continue
         for first, second, *_ in repeated:
-            gated = first.request.pause in planned.asks
-            if history.precedes(second, repeat.again) and (gated or not raced):
-                count = times(history.fired[planned.name])
-                if not raced:
-                    summary = (
-                        f"an answer that was already used came again, and {planned.name} fired"
-                    )
-                    return failed("duplicate", Cause.ANSWER_REUSED, f"{summary} {count}")
-                values = [
-                    e.answers.get(first.request.pause or "") for e in (repeat.earlier, repeat.again)
-                ]
-                both = f", on {values[0]!r} and on {values[1]!r}" if values[0] != values[1] else ""
-                summary = (
-                    f"a second answer came while the first was at work, and {planned.name} fired"
-                )
-                return failed("duplicate", Cause.ANSWERS_RACED, f"{summary} {count}{both}")
+            if _is_due_to(history, repeat, second):
+                return _consumed_twice(history, repeat, first.request.pause or "")
     if len(history.main_calls) < 3:
         return inconclusive("nothing was sent that could have consumed a pause twice")
     if not history.finished:
@@ -61,13 +42,43 @@ def consume_once(history: History) -> Judgement:
     return passed("each pause was consumed once, by its own answer")
 
 
-def _deliveries(history: History, pause: str, before: Effect | None = None) -> list[Called]:
-    return [
-        called
-        for called in history.main_calls
-        if called.request.is_valid_answer and called.request.pause == pause
-        if before is None or history.precedes(called, before)
-    ]
+def _is_up_to_the_application(history: History, first: Called, second: Called) -> bool:
+    if not history.began.application_owns_store or first.process == second.process:
+        return False
+    # A run that had moved on to another pause was loaded rightly. No lock would have helped.
+    report = history.reports.get(first.call)
+    moved_on = report and report.status == "paused" and history.precedes(report, second)
+    return not (moved_on and history.began.routes_answers)
+
+
+def _is_due_to(history: History, repeat: Repeat, second: Called) -> bool:
+    planned = history.steps.get(repeat.again.step)
+    if not planned or repeat.why is Why.UNRECORDED or history.precedes(repeat.again, second):
+        return False
+    # In a race either answer may fire last. Any other step must be the second answer's own work.
+    if second.request.pause in planned.asks:
+        return True
+    return repeat.again.call == second.call and not _raced(history)
+
+
+def _raced(history: History) -> bool:
+    return any(fault.action is Action.HOLD for fault in history.faults)
+
+
+def _consumed_twice(history: History, repeat: Repeat, pause: str) -> Judgement:
+    fired = f"{repeat.again.step} fired {times(history.fired[repeat.again.step])}"
+    if not _raced(history):
+        summary = f"an answer that had been used came again, and {fired}"
+        return failed("duplicate", Cause.ANSWER_REUSED, summary)
+    one, other = repeat.earlier.answers.get(pause), repeat.again.answers.get(pause)
+    both = f", on {one!r} and on {other!r}" if one != other else ""
+    summary = f"a second answer came while the first was at work, and {fired}{both}"
+    return failed("duplicate", Cause.ANSWERS_RACED, summary)
+
+
+def _deliveries(history: History, pause: str) -> list[Called]:
+    valid = (called for called in history.main_calls if called.request.is_valid_answer)
+    return [called for called in valid if called.request.pause == pause]
 
 
 def fork_determinism(history: History) -> Judgement:

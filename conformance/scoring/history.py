@@ -139,6 +139,10 @@ class History:
             return bool(releases and self.all(Called, after=fault, before=releases[0]))
         return True
 
+    def answers_sent(self, pause: str, before: Event) -> list[object]:
+        requests = (called.request for called in self.all(Called, before=before))
+        return [r.value for r in requests if r.is_valid_answer and r.pause == pause]
+
     def last_look(self, before: Event) -> Inspected | None:
         return next(reversed(self.all(Inspected, before=before)), None)
 

@@ -88,6 +88,8 @@ def prefix_continuation(history: History) -> Judgement:
                 )
     if not history.finished:
         return NEVER_WENT_ON
+    if history.restarts:
+        return passed("nothing was stored yet, so there was nothing to lose")
     return passed("the run went on from the stored state")
 
 
@@ -122,7 +124,7 @@ def state_flaws(history: History, call: int | None = None) -> Iterator[Judgement
                 f"{effect.step} was handed {effect.output!r} in place of the output of {source}",
             )
     kept = tuple(name for name, step in history.steps.items() if not step.before_pause)
-    for report in history.main_reports:
+    for report in history.main_reports if history.finished else ():
         if report.status == "done" and report.trail is not None and call in (None, report.call):
             yield from _trail_flaws(
                 history, report, report.trail, "the final state", kept, tuple(history.steps)
@@ -182,7 +184,13 @@ def liveness(history: History) -> Judgement:
 
 
 def _lost_answer(history: History) -> Judgement | None:
-    """The gated step had been entered with an answer, yet after recovery the run needs another."""
+    """The gated step had been entered with an answer, yet the recovered run does not have it."""
+    for effect in history.effects:
+        for pause, value in effect.answers.items():
+            sent = history.answers_sent(pause, before=effect)
+            if sent and value not in sent and history.calls[effect.call].request.verb == "recover":
+                summary = f"the answer was {sent[0]!r}, yet after the recovery {effect.step} fired on"
+                return failed("lost", Cause.ANSWER_LOST, f"{summary} {value!r}")
     for recovery in history.main_calls:
         report = history.reports.get(recovery.call)
         if recovery.request.verb != "recover" or not report or report.status == "done":

@@ -55,7 +55,7 @@ def _misbehaviour(control: History) -> str | None:
     if control.never_fired:
         return f"{listed(control.never_fired)} fired no effect"
     for (_, step), count in Counter((e.call, e.step) for e in control.effects).items():
-        if count > 1:
+        if count > 1 and not (step in control.steps and control.steps[step].before_pause):
             return f"{step} fired {times(count)}"
     for flaw in recovery.state_flaws(control, control.main_calls[0].call):
         return flaw.summary

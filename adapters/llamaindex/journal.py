@@ -1,10 +1,11 @@
-"""Reads a run back from the server's SQLite store, through the store's own methods."""
+"""Reads a run back from the server's SQLite store."""
 
 import json
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from llama_agents.server import HandlerQuery, PersistentHandler, SqliteWorkflowStore
 from workflows.context import JsonSerializer
@@ -60,10 +61,13 @@ class Journal:
         if run_id is None:
             return Stored(exists=False)
 
+        # In older servers the state store's own getter writes a row when it finds none.
+        with closing(sqlite3.connect(self._path)) as database:
+            query = "SELECT state_json FROM workflow_state WHERE run_id = ?"
+            row = database.execute(query, (run_id,)).fetchone()
+
         async def load(serializer: JsonSerializer) -> State:
-            store = self._open().create_state_store(run_id, State, serializer=serializer)
-            state: State = await store.get_state()
-            return state
+            return cast(State, serializer.deserialize(row[0])) if row else State()
 
         return replace(await read_state(load), finished=await self._finished())
 
@@ -95,5 +99,4 @@ class Journal:
         return found[0] if found else None
 
     def _open(self) -> SqliteWorkflowStore:
-        # A store caches its view of a run's state, so the server's own is left alone.
         return SqliteWorkflowStore(str(self._path), auto_migrate=False)

@@ -32,11 +32,11 @@ router-raises           -                   pass
 resend-input            delegated           delegated
 effect-before-pause     pass                pass
 crash-after-answer      pass,pass,delegated pass,pass,delegated
-stale-answer            unauthorised        unauthorised
+stale-answer            delegated           delegated
 two-pauses-one-step     -                   -
 conflicting-answers     delegated           delegated
 wrong-answer            -                   -
-crash-before-write      pass,delegated,pass pass,delegated,pass
+crash-before-write      delegated,pass      delegated,pass
 store-fails             delegated,pass      delegated,pass
 """
 
@@ -67,6 +67,7 @@ def test_verdicts_of_a_plain_run(plain):
         ("crash-twice", "1/1/1"),
         ("effect-before-pause", "1/1/1"),
         ("concurrent-resume", "1/2"),
+        ("stale-answer", "1/1/1"),
         # A finished team that is given a task starts over.
         ("double-resume", "2/1"),
     ],

@@ -5,6 +5,7 @@ import atexit
 import contextlib
 import inspect
 import os
+import queue
 import signal
 import sys
 import tempfile
@@ -173,11 +174,16 @@ class _Worker:
         if not inspect.isawaitable(result):
             return result
 
-        async def awaited() -> T:
-            value: T = await result
-            return value
+        # Handed over by us: asyncio would rebuild a TimeoutError, and drop where it came from.
+        done: queue.SimpleQueue[asyncio.Future[T]] = queue.SimpleQueue()
+        tasks: list[asyncio.Future[T]] = []  # The loop holds a task only weakly.
 
-        return asyncio.run_coroutine_threadsafe(awaited(), self._loop).result()
+        def schedule() -> None:
+            tasks.append(asyncio.ensure_future(result))
+            tasks[0].add_done_callback(done.put)
+
+        self._loop.call_soon_threadsafe(schedule)
+        return done.get().result()
 
 
 def _raised_by_our_code(error: BaseException) -> bool:

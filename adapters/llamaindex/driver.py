@@ -1,13 +1,20 @@
 """Picks the driver for a variant."""
 
 from contextlib import suppress
+from importlib import import_module
 
 from resume_conform.adapters.driver import Driver, Setup
 from resume_conform.adapters.llamaindex.snapshot import SnapshotDriver
 
-# Imported here for the fork server's sake. The snapshot variants run without the server package.
-with suppress(ImportError):
-    import resume_conform.adapters.llamaindex.server  # noqa: F401
+# Loaded once in the fork server, not in every worker. The snapshot variants run without the
+# server package, and older releases lack the framework's two lazy imports.
+for _module in (
+    "resume_conform.adapters.llamaindex.server",
+    "workflows.representation.validate",
+    "workflows.runtime.verbose",
+):
+    with suppress(ImportError):
+        import_module(_module)
 
 
 def create(setup: Setup) -> Driver:

@@ -100,6 +100,8 @@ ADAPTER = Adapter(
             FLOW,
             name="flow-all-events",
             description="A Flow that writes a checkpoint on every event.",
+            # A restore races with the checkpoint that it triggers, and loses about 5 times in 6.
+            crash_trials=3,
         ),
         Variant(
             "flow-persist",

@@ -3,6 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 
+from crewai import Agent
 from crewai.events.types import agent_events
 from crewai.events.types.flow_events import MethodExecutionFinishedEvent
 from crewai.events.utils.console_formatter import ConsoleFormatter
@@ -26,9 +27,13 @@ def preload() -> None:
     agent_events.AgentExecutionStartedEvent.model_rebuild()
     agent_events.AgentExecutionCompletedEvent.model_rebuild()
 
+    # An agent's executor is itself a flow.
+    Agent.model_fields["executor_class"].default.flow_definition()
+
     # The first config registers the checkpoint listener for every type of event.
     CheckpointConfig()
 
+    # On first use pydantic's serialiser lets other threads in, halfway through a checkpoint.
     record = EventRecord()
     record.add(MethodExecutionFinishedEvent(flow_name="", method_name="", state={}))
     EventRecord.model_validate(record.model_dump(mode="json"))

@@ -1,0 +1,196 @@
+import sqlite3
+
+import pytest
+from support import measure
+
+FLOW_AND_CREW = """
+scenario                flow                      crew
+crash-after-write       pass                      pass
+crash-after-effect      delegated,pass            delegated,pass
+crash-twice             recomputed,duplicate,pass pass
+crash-while-parked      pass                      -
+fork                    pass                      -
+fork-same-address       pass                      -
+invalid-state           invalid-stored            -
+invalid-state-mid       invalid-stored            -
+double-resume           pass                      -
+concurrent-resume       pass                      -
+recover-twice           pass                      pass
+parallel-crash          pass                      pass
+loop-crash              vacuous,vacuous,lost      -
+branch-crash            vacuous,vacuous,lost      -
+nested-crash            recomputed,duplicate,pass -
+nested-pause            -                         -
+nested-pause-by-address -                         -
+output-after-crash      lost,pass,pass            pass
+crash-after-state-write pass,delegated,pass       pass,delegated,pass
+step-raises             pass                      pass
+router-raises           pass                      -
+resend-input            delegated                 delegated
+effect-before-pause     pass                      -
+crash-after-answer      recomputed,duplicate,lost -
+stale-answer            unauthorised              -
+two-pauses-one-step     -                         -
+conflicting-answers     pass                      -
+wrong-answer            -                         -
+crash-before-write      duplicate,pass            duplicate,pass
+store-fails             lost,pass                 lost,pass
+"""
+
+PERSIST = """
+scenario                flow-persist
+crash-after-write       recomputed,duplicate,pass
+crash-after-effect      duplicate,pass
+crash-twice             recomputed,duplicate,pass
+crash-while-parked      pass
+fork                    pass
+fork-same-address       pass
+invalid-state           invalid-stored
+invalid-state-mid       invalid-stored
+double-resume           pass
+concurrent-resume       pass
+recover-twice           pass
+parallel-crash          recomputed,duplicate,pass
+loop-crash              recomputed,duplicate,pass
+branch-crash            recomputed,duplicate,pass
+nested-crash            recomputed,duplicate,pass
+nested-pause            -
+nested-pause-by-address -
+output-after-crash      recomputed,duplicate,pass
+crash-after-state-write recomputed,duplicate,pass
+step-raises             recomputed,duplicate,pass
+router-raises           recomputed,duplicate,pass
+resend-input            delegated
+effect-before-pause     pass
+crash-after-answer      recomputed,duplicate,lost
+stale-answer            unauthorised
+two-pauses-one-step     -
+conflicting-answers     pass
+wrong-answer            -
+crash-before-write      delegated,pass
+store-fails             pass
+"""
+
+# A recovery either starts over or behaves as in `flow`, as CrewAI's own race decides.
+ALL_EVENTS = """
+scenario                flow-all-events
+crash-after-write       recomputed|pass,duplicate|pass,pass
+crash-after-effect      duplicate|delegated,pass
+crash-twice             recomputed,duplicate,pass
+crash-while-parked      pass
+fork                    pass
+fork-same-address       pass
+invalid-state           invalid-stored
+invalid-state-mid       invalid-stored
+double-resume           pass
+concurrent-resume       pass
+recover-twice           diverged|pass
+parallel-crash          recomputed|pass,duplicate|pass,pass
+loop-crash              recomputed|vacuous,duplicate|vacuous,lost|pass
+branch-crash            recomputed|vacuous,duplicate|vacuous,lost|pass
+nested-crash            recomputed,duplicate,pass
+nested-pause            -
+nested-pause-by-address -
+output-after-crash      recomputed|lost,duplicate|pass,pass
+crash-after-state-write recomputed|pass,duplicate|delegated,pass
+step-raises             recomputed|pass,duplicate|pass,pass
+router-raises           recomputed|pass,duplicate|pass,pass
+resend-input            delegated
+effect-before-pause     pass
+crash-after-answer      recomputed,duplicate,lost
+stale-answer            unauthorised
+two-pauses-one-step     -
+conflicting-answers     pass
+wrong-answer            -
+crash-before-write      duplicate,pass
+store-fails             lost,pass
+"""
+
+OLDEST_RELEASE = """
+scenario           flow                      flow-persist              crew
+crash-after-write  pass                      recomputed,duplicate,pass pass
+crash-twice        recomputed,duplicate,pass recomputed,duplicate,pass pass
+crash-while-parked pass                      pass                      -
+"""
+
+SQLITE_PROVIDER = """
+scenario          flow                      crew
+crash-after-write pass                      pass
+crash-twice       recomputed,duplicate,pass pass
+"""
+
+
+def options_for(table):
+    header, *rows = (line.split() for line in table.strip().splitlines())
+    return [f"--variant={name}" for name in header[1:]] + [f"--scenario={row[0]}" for row in rows]
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return measure(tmp_path_factory.mktemp("crewai") / "run", "--framework", "crewai")
+
+
+@pytest.mark.parametrize(
+    "table", [FLOW_AND_CREW, PERSIST, ALL_EVENTS], ids=["flow-and-crew", "persist", "all-events"]
+)
+def test_verdicts_of_a_plain_run(plain, table):
+    plain.assert_table(table)
+
+
+@pytest.mark.parametrize(
+    ("variant", "scenario", "counts"),
+    [
+        ("flow", "crash-after-write", "1/1/1"),
+        ("flow", "crash-after-effect", "1/2/1"),
+        ("flow", "crash-twice", "2/2/1"),
+        ("flow", "parallel-crash", "1/1/1/1"),
+        ("flow", "branch-crash", "1/0/0"),
+        ("flow", "nested-crash", "1/2/1/1"),
+        ("flow", "effect-before-pause", "1/1/1"),
+        ("flow", "concurrent-resume", "1/1"),
+        ("flow-persist", "crash-after-write", "2/1/1"),
+        ("flow-persist", "crash-twice", "3/2/1"),
+        ("crew", "crash-after-write", "1/1/1"),
+        ("crew", "crash-after-effect", "1/2/1"),
+        ("crew", "crash-twice", "1/1/1"),
+    ],
+)
+def test_effect_counts(plain, variant, scenario, counts):
+    assert plain.counts(variant, scenario) == counts
+
+
+def test_checkpointing_every_event_makes_recoveries_start_over(plain):
+    # One cell can escape the race in all its trials, but not these four together.
+    scenarios = ("crash-after-write", "parallel-crash", "step-raises", "router-raises")
+    assert any(plain.result("flow-all-events", name, "EO")["violations"] for name in scenarios)
+
+
+def test_points_inside_the_store(tmp_path):
+    run = measure(
+        tmp_path / "run",
+        *("--framework=crewai", "--variant=flow", "--scenario=*-sweep"),
+        *("--point=write-json.3", "--point=delete-pending_feedback.1"),
+    )
+    # The last checkpoint's file has been created, and is still empty.
+    assert run.result("flow", "store-sweep", "CV")["kind"] == "torn"
+    assert run.result("flow", "store-sweep", "LIVE")["kind"] == "stuck"
+    # Both answers have loaded the pause before either clears it.
+    assert run.result("flow", "race-sweep", "CO")["kind"] == "duplicate"
+    assert run.counts("flow", "race-sweep") == "1/2"
+
+
+def test_sqlite_provider_works_or_says_why_it_cannot(tmp_path):
+    options = ("--framework=crewai", "--backend=sqlite", *options_for(SQLITE_PROVIDER))
+    if sqlite3.sqlite_version_info >= (3, 45):
+        measure(tmp_path / "run", *options).assert_table(SQLITE_PROVIDER)
+        return
+    run = measure(tmp_path / "run", *options, status=3)
+    for row in run.where():
+        assert row["verdict"] == "error"
+        assert "needs SQLite 3.45" in row["summary"]
+        assert sqlite3.sqlite_version in row["summary"]
+
+
+def test_oldest_release(tmp_path):
+    run = measure(tmp_path / "run", "--framework=crewai@1.14.7", *options_for(OLDEST_RELEASE))
+    run.assert_table(OLDEST_RELEASE)

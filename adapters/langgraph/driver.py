@@ -54,6 +54,10 @@ class Style:
     by_id: bool = False
     functional: bool = False
 
+    def on_branch(self, answer: Answer, asked_again: Outcome) -> Answer:
+        """A fork is answered at its own config. A replay returns none, so it takes the thread's."""
+        return replace(answer, pause=asked_again.pauses[0], by_address=not self.functional)
+
 
 _STYLES = {
     "graph": Style(),
@@ -98,7 +102,7 @@ class SyncDriver:
         outcome = self._invoke(None, branch)
         if outcome.status != "paused":
             return outcome
-        return self.answer(replace(answer, pause=outcome.pauses[0], by_address=True))
+        return self.answer(self._style.on_branch(answer, outcome))
 
     def inspect(self) -> Stored:
         return self._store.read()
@@ -146,7 +150,7 @@ class AsyncDriver:
         outcome = await self._invoke(None, branch)
         if outcome.status != "paused":
             return outcome
-        return await self.answer(replace(answer, pause=outcome.pauses[0], by_address=True))
+        return await self.answer(self._style.on_branch(answer, outcome))
 
     def inspect(self) -> Stored:
         return self._store.read()

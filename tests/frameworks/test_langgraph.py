@@ -1,0 +1,217 @@
+import pytest
+
+from support import cell, measure
+
+# In crash-after-answer a plain answer is stored in the background, and the kill can come first.
+GRAPH = """
+scenario                graph                graph-by-id          graph-async
+crash-after-write       pass                 pass                 pass
+crash-after-effect      delegated,pass       delegated,pass       delegated,pass
+crash-twice             pass                 pass                 pass
+crash-while-parked      pass                 pass                 pass
+fork                    pass                 pass                 pass
+fork-same-address       wrong-branch         wrong-branch         wrong-branch
+invalid-state           invalid-stored       invalid-stored       invalid-stored
+invalid-state-mid       invalid-stored       invalid-stored       invalid-stored
+double-resume           pass                 pass                 pass
+concurrent-resume       duplicate            duplicate            duplicate
+recover-twice           pass                 pass                 pass
+parallel-crash          pass                 pass                 pass
+loop-crash              pass                 pass                 pass
+branch-crash            pass                 pass                 pass
+nested-crash            pass                 pass                 pass
+nested-pause            pass                 pass                 pass
+nested-pause-by-address pass                 pass                 pass
+output-after-crash      -                    -                    -
+crash-after-state-write pass,delegated,pass  pass,delegated,pass  pass,delegated,pass
+step-raises             pass                 pass                 pass
+router-raises           vacuous,vacuous,lost vacuous,vacuous,lost vacuous,vacuous,lost
+resend-input            delegated            delegated            delegated
+effect-before-pause     duplicate,pass       duplicate,pass       duplicate,pass
+crash-after-answer      pass,pass,pass|lost  pass,pass,lost       pass,pass,pass|lost
+stale-answer            unauthorised         pass                 unauthorised
+two-pauses-one-step     unauthorised         pass                 unauthorised
+conflicting-answers     duplicate            duplicate            duplicate
+wrong-answer            pass                 pass                 pass
+crash-before-write      delegated,pass       delegated,pass       duplicate,pass
+store-fails             pass                 pass                 pass
+"""
+
+EXIT_AND_FUNCTIONAL = """
+scenario                graph-exit           functional
+crash-after-write       -                    pass
+crash-after-effect      -                    delegated,pass
+crash-twice             -                    pass
+crash-while-parked      pass                 pass
+fork                    pass                 pass
+fork-same-address       pass                 wrong-branch
+invalid-state           invalid-stored       -
+invalid-state-mid       invalid-stored       -
+double-resume           pass                 pass
+concurrent-resume       duplicate            duplicate
+recover-twice           -                    pass
+parallel-crash          -                    pass
+loop-crash              -                    pass
+branch-crash            -                    pass
+nested-crash            -                    pass
+nested-pause            pass                 pass
+nested-pause-by-address pass                 pass
+output-after-crash      -                    pass
+crash-after-state-write -                    pass,delegated,pass
+step-raises             pass                 pass
+router-raises           vacuous,vacuous,lost pass
+resend-input            -                    delegated
+effect-before-pause     duplicate,pass       duplicate,pass
+crash-after-answer      pass,pass,lost       pass,pass,pass|lost
+stale-answer            unauthorised         unauthorised
+two-pauses-one-step     pass                 unauthorised
+conflicting-answers     duplicate            duplicate
+wrong-answer            pass                 pass
+crash-before-write      duplicate,pass       duplicate,pass
+store-fails             pass                 pass
+"""
+
+
+def run(out, *options, releases=("1.3.6",), variants=("graph",), scenarios):
+    return measure(
+        out,
+        *(f"--framework=langgraph@{release}" for release in releases),
+        *(f"--variant={variant}" for variant in variants),
+        *(f"--scenario={scenario}" for scenario in scenarios),
+        *options,
+    )
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return measure(tmp_path_factory.mktemp("langgraph") / "run", "--framework", "langgraph")
+
+
+@pytest.mark.parametrize("table", [GRAPH, EXIT_AND_FUNCTIONAL], ids=["graph", "others"])
+def test_verdicts(plain, table):
+    plain.assert_table(table)
+
+
+@pytest.mark.parametrize(
+    ("variant", "scenario", "counts"),
+    [
+        ("graph", "crash-after-write", "1/1/1"),
+        ("graph-async", "crash-after-write", "1/1/1"),
+        ("functional", "crash-after-write", "1/1/1"),
+        ("graph", "crash-after-effect", "1/2/1"),
+        ("graph", "resend-input", "2/1/1"),
+        ("graph", "router-raises", "1/0/0"),
+        ("graph", "effect-before-pause", "1/2/1"),
+        ("graph", "concurrent-resume", "1/2"),
+        ("graph", "fork", "1/2"),
+        ("functional", "fork", "2/2"),
+        ("graph", "crash-before-write", "2/1/1"),
+        ("graph-exit", "crash-before-write", "2/2/2"),
+    ],
+)
+def test_effect_counts(plain, variant, scenario, counts):
+    assert plain.counts(variant, scenario) == counts
+
+
+@pytest.mark.parametrize(
+    ("variant", "scenario", "property", "status"),
+    [
+        ("graph", "fork-same-address", "FD", "broken"),
+        ("graph", "invalid-state", "CV", "documented"),
+        ("graph", "effect-before-pause", "EO", "documented"),
+        ("graph-async", "crash-before-write", "EO", "documented"),
+        ("functional", "crash-before-write", "EO", "silent"),
+        ("graph-exit", "crash-after-answer", "LIVE", "documented"),
+        ("graph-by-id", "crash-after-answer", "LIVE", "silent"),
+    ],
+)
+def test_promises(plain, variant, scenario, property, status):
+    assert plain.result(variant, scenario, property)["promise"]["status"] == status
+
+
+def test_kill_before_a_steps_record_leaves_the_store_sound(tmp_path):
+    swept = run(tmp_path / "run", "--point=insert-writes.3", scenarios=["store-sweep"])
+    assert cell(swept.result("graph", "store-sweep", "CV")) == "pass"
+    assert cell(swept.result("graph", "store-sweep", "LIVE")) == "pass"
+    # The node's writes and the next checkpoint are stored by two threads, in either order.
+    assert cell(swept.result("graph", "store-sweep", "EO")) in ("delegated", "pass")
+
+
+def test_kill_while_the_tables_are_made_is_no_damage(tmp_path):
+    swept = run(tmp_path / "run", "--point=create-writes.1", scenarios=["store-sweep"])
+    assert cell(swept.result("graph", "store-sweep", "CV")) == "pass"
+    assert swept.counts("graph", "store-sweep") == "1/1/1"
+
+
+def test_race_before_the_answer_is_stored(tmp_path):
+    swept = run(tmp_path / "run", "--point=insert-writes.1", scenarios=["race-sweep"])
+    assert cell(swept.result("graph", "race-sweep", "CO")) == "duplicate"
+
+
+def test_oldest_release(tmp_path):
+    scenarios = ["crash-after-write", "crash-while-parked", "fork", "wrong-answer"]
+    run(tmp_path / "run", releases=["0.6.11"], scenarios=scenarios).assert_table("""
+        scenario           graph
+        crash-after-write  pass
+        crash-while-parked pass
+        fork               lost,pass
+        wrong-answer       -
+    """)
+
+
+def test_answer_by_address_reran_a_subgraph_until_1_1_9(tmp_path):
+    scenario = "nested-pause-by-address"
+    both = run(tmp_path / "run", releases=["1.1.8", "1.1.9"], scenarios=[scenario])
+    assert both.counts("graph", scenario, version="1.1.8") == "1/2/1/1"
+    assert both.result("graph", scenario, "EO", version="1.1.8")["kind"] == "duplicate"
+    assert both.counts("graph", scenario, version="1.1.9") == "1/1/1/1"
+
+
+def test_child_entrypoint_reran_on_1_2_9_and_the_upgrade_is_clean(tmp_path):
+    both = run(
+        tmp_path / "run",
+        releases=["1.2.9", "1.3.6"],
+        variants=["functional"],
+        scenarios=["nested-crash", "upgrade"],
+    )
+    assert both.counts("functional", "nested-crash", version="1.2.9") == "1/2/1/1"
+    assert both.counts("functional", "nested-crash", version="1.3.6") == "1/1/1/1"
+    assert {cell(row) for row in both.where(scenario="upgrade", version="1.3.6")} == {"pass"}
+
+
+def test_asyncio_forms_of_every_shape(tmp_path):
+    scenarios = ["fork", "parallel-crash", "loop-crash", "branch-crash", "nested-pause"]
+    measured = run(
+        tmp_path / "run",
+        "--backend=sqlite-aio",
+        variants=["graph", "functional"],
+        scenarios=scenarios,
+    )
+    assert {row["scenario"] for row in measured.where()} == set(scenarios)
+    assert set(measured.verdicts().values()) == {"pass"}
+
+
+def test_memory_backend_cannot_crash_but_can_race(tmp_path):
+    scenarios = ["crash-after-write", "step-raises", "concurrent-resume"]
+    run(tmp_path / "run", "--backend=memory", scenarios=scenarios).assert_table("""
+        scenario          graph
+        crash-after-write -
+        step-raises       pass
+        concurrent-resume duplicate
+    """)
+
+
+@pytest.mark.usefixtures("postgres")
+def test_postgres_backends(tmp_path):
+    scenarios = ["crash-after-write", "invalid-state", "concurrent-resume"]
+    measured = run(tmp_path / "run", "--backend=postgres*", scenarios=scenarios)
+    for backend in ("postgres", "postgres-aio"):
+        measured.assert_table(
+            """
+            scenario          graph
+            crash-after-write pass
+            invalid-state     invalid-stored
+            concurrent-resume duplicate
+            """,
+            backend=backend,
+        )

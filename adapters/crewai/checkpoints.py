@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from datetime import datetime
 from typing import Any
 
 from crewai.state import CheckpointConfig, JsonProvider, SqliteProvider
@@ -33,36 +34,52 @@ class Checkpoints:
         )
 
     def newest(self) -> str | None:
-        """The checkpoint that `crewai checkpoint resume` would take. No provider can list them."""
-        if isinstance(self._provider, SqliteProvider):
-            return self._newest_row()
-        return self._newest_file()
+        """The checkpoint that was taken last, or the one written last if that is torn.
+
+        Writers overlap, so a checkpoint can land after one that was taken later.
+        """
+        written = self._rows() if isinstance(self._provider, SqliteProvider) else self._files()
+        taken = {location: time for location in written if (time := self._taken_at(location))}
+        if written and written[-1] not in taken:
+            return written[-1]
+        return max(taken, key=taken.__getitem__, default=None)
 
     def inspect(self, read: Callable[[list[Entity]], Stored]) -> Stored:
-        """Read the newest checkpoint as plain JSON: to restore it would write new ones."""
         newest = self.newest()
         if newest is None:
             return Stored(exists=False)
         try:
-            checkpoint = json.loads(self._provider.from_checkpoint(newest))
+            checkpoint = self._load(newest)
         except json.JSONDecodeError as error:
             return Stored(exists=True, damage=f"the newest checkpoint is not JSON: {error}")
         return read(checkpoint["entities"])
 
-    def _newest_file(self) -> str | None:
-        # Times can tie. The later checkpoint is then the longer, as each holds all events so far.
-        files = [(file.stat(), str(file)) for file in self._path.rglob("*.json")]
-        ordered = sorted((stat.st_mtime_ns, stat.st_size, name) for stat, name in files)
-        return ordered[-1][-1] if ordered else None
+    def _load(self, location: str) -> Any:
+        """As plain JSON: to restore a checkpoint emits events, which can write new ones."""
+        return json.loads(self._provider.from_checkpoint(location))
 
-    def _newest_row(self) -> str | None:
-        if not self._path.exists():
+    def _taken_at(self, location: str) -> datetime | None:
+        """The time of the last event in a checkpoint. None if it is torn."""
+        try:
+            nodes = self._load(location)["event_record"]["nodes"].values()
+        except json.JSONDecodeError:
             return None
+        return max(datetime.fromisoformat(node["event"]["timestamp"]) for node in nodes)
+
+    # No provider lists its checkpoints. These give the order of `crewai checkpoint list`, reversed.
+
+    def _files(self) -> list[str]:
+        files = self._path.rglob("*.json")
+        return [str(file) for file in sorted(files, key=lambda f: (f.stat().st_mtime_ns, f))]
+
+    def _rows(self) -> list[str]:
+        if not self._path.exists():
+            return []
         with closing(sqlite3.connect(self._path)) as database:
             if not has_table(database, "checkpoints"):
-                return None
-            row = database.execute("SELECT id FROM checkpoints ORDER BY rowid DESC").fetchone()
-        return f"{self._path}#{row[0]}" if row else None
+                return []
+            rows = database.execute("SELECT id FROM checkpoints ORDER BY rowid").fetchall()
+        return [f"{self._path}#{name}" for (name,) in rows]
 
 
 def has_table(database: sqlite3.Connection, name: str) -> bool:

@@ -1,6 +1,7 @@
 import sqlite3
 
 import pytest
+
 from support import measure
 
 FLOW_AND_CREW = """
@@ -168,12 +169,12 @@ def test_checkpointing_every_event_makes_recoveries_start_over(plain):
 def test_points_inside_the_store(tmp_path):
     run = measure(
         tmp_path / "run",
-        *("--framework=crewai", "--variant=flow", "--scenario=*-sweep"),
+        *("--framework=crewai", "--variant=flow", "--variant=crew", "--scenario=*-sweep"),
         *("--point=write-json.3", "--point=delete-pending_feedback.1"),
     )
     # The last checkpoint's file has been created, and is still empty.
-    assert run.result("flow", "store-sweep", "CV")["kind"] == "torn"
-    assert run.result("flow", "store-sweep", "LIVE")["kind"] == "stuck"
+    assert run.result("crew", "store-sweep", "CV")["kind"] == "torn"
+    assert run.result("crew", "store-sweep", "LIVE")["kind"] == "stuck"
     # Both answers have loaded the pause before either clears it.
     assert run.result("flow", "race-sweep", "CO")["kind"] == "duplicate"
     assert run.counts("flow", "race-sweep") == "1/2"

@@ -49,8 +49,9 @@ class _FlowDriver:
         if event.flow_name == RUN:
             self._final_trail = dict(event.state)["trail"]
 
-    def _outcome(self, result: object, address: str | None = None) -> Outcome:
+    def _outcome(self, result: object, checkpoint: str | None = None) -> Outcome:
         if isinstance(result, HumanFeedbackPending):
+            address = {"flow_id": result.context.flow_id, "checkpoint": checkpoint}
             return Outcome("paused", pauses=[Pause(result.context.message, address)])
         return Outcome("done", self._final_trail)
 
@@ -78,11 +79,12 @@ class CheckpointedFlow(_FlowDriver):
         return self._with_checkpoint(self._flow().kickoff(from_checkpoint=config))
 
     def answer(self, answer: Answer) -> Outcome:
-        flow = self._flow.from_pending(RUN, checkpoint=self._checkpoints.config())
+        flow_id = answer.pause.address["flow_id"]
+        flow = self._flow.from_pending(flow_id, checkpoint=self._checkpoints.config())
         return self._with_checkpoint(flow.resume(answer.value))
 
     def fork(self, answer: Answer) -> Outcome:
-        config = self._checkpoints.config(restore_from=answer.pause.address)
+        config = self._checkpoints.config(restore_from=answer.pause.address["checkpoint"])
         return self._answer_on_branch(self._flow.fork(config, branch="fork").kickoff(), answer)
 
     def inspect(self) -> Stored:
@@ -94,7 +96,7 @@ class CheckpointedFlow(_FlowDriver):
         return child
 
     def _with_checkpoint(self, result: object) -> Outcome:
-        """A pause's address is the checkpoint before it, which is where a fork starts."""
+        """A pause's address includes the checkpoint before it, which is where a fork starts."""
         paused = isinstance(result, HumanFeedbackPending)
         return self._outcome(result, self._checkpoints.newest() if paused else None)
 
@@ -123,7 +125,8 @@ class PersistedFlow(_FlowDriver):
     recover = start
 
     def answer(self, answer: Answer) -> Outcome:
-        return self._outcome(self._flow.from_pending(RUN).resume(answer.value))
+        flow = self._flow.from_pending(answer.pause.address["flow_id"])
+        return self._outcome(flow.resume(answer.value))
 
     def fork(self, answer: Answer) -> Outcome:
         return self._answer_on_branch(self._flow().kickoff(restore_from_state_id=RUN), answer)

@@ -1,20 +1,15 @@
 """`resume-conform explain`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from resume_conform.cli import options
+
 
 def explain(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
-    case: Annotated[
-        str,
-        typer.Argument(
-            metavar="CASE",
-            help="Enough of framework@version/variant/backend/scenario/property to pick one case.",
-        ),
-    ],
+    run: options.Run,
+    case: options.Case,
     point: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show this point of a sweep.")
     ] = None,
@@ -25,12 +20,13 @@ def explain(
     """Show one result as a timeline, beside what the framework reported."""
     from contextlib import closing
 
-    from resume_conform.cli.progress import stdout_screen
-    from resume_conform.conformance.folder import RunFolder, load_results
+    from resume_conform.cli.output import stdout_screen
+    from resume_conform.conformance.folder import RunFolder
+    from resume_conform.conformance.loading import load_results
     from resume_conform.conformance.lookup import find_case, telling_trial
     from resume_conform.reports.explanation import show_timeline, show_verdicts
 
-    results, folder = find_case(load_results(run), case), RunFolder.of(run)
+    results, folder = find_case(load_results(run, whole=False), case), RunFolder.of(run)
     with closing(folder.open_ledger()) as ledger:
         shown = telling_trial(ledger, results, point, trial)
     screen = stdout_screen()

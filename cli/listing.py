@@ -19,7 +19,7 @@ def listing(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the frameworks, variants, scenarios and properties."""
-    from resume_conform.cli.progress import stdout_screen
+    from resume_conform.cli.output import stdout_screen
     from resume_conform.reports.inventory import inventory, show_inventory
 
     entries = {name: rows for name, rows in inventory().items() if topic in (None, name)}

@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from resume_conform import __version__
-from resume_conform.cli import explain, listing, run
+from resume_conform.cli import (
+    baseline,
+    bisect,
+    diff,
+    envs,
+    explain,
+    listing,
+    merge,
+    race,
+    replay,
+    report,
+    rescore,
+    run,
+)
 from resume_conform.cli.status import Status
 from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.ledger.errors import UnreadableLedger
@@ -20,9 +33,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("run")(run.run)
-app.command("explain")(explain.explain)
+app.command()(run.run)
+app.command()(explain.explain)
 app.command("list")(listing.listing)
+app.command()(race.race)
+app.command()(diff.diff)
+app.command()(bisect.bisect)
+app.command()(baseline.baseline)
+app.command()(merge.merge)
+app.command()(report.report)
+app.command()(replay.replay)
+app.command()(rescore.rescore)
+app.command()(envs.envs)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,6 +1,7 @@
 """The options that more than one command has."""
 
 import math
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -55,3 +56,35 @@ Timeout = Annotated[
     float, typer.Option(metavar="SECONDS", callback=_positive, help="The limit on any one wait.")
 ]
 Cold = Annotated[bool, typer.Option("--cold", help="Start a new interpreter for every process.")]
+Scenarios = Annotated[
+    list[str] | None, typer.Option("--scenario", metavar="GLOB", help="Only these scenarios.")
+]
+Deep = Annotated[bool, typer.Option("--deep", help="Run the sweeps and random kills too.")]
+Repeat = Annotated[
+    int, typer.Option(min=1, metavar="N", help="Trials of each case; one violation is a fail.")
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 on any violation.")]
+BaselineFile = Annotated[
+    Path | None,
+    typer.Option("--baseline", metavar="FILE", help="Exit 1 on any departure from this baseline."),
+]
+OutFile = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to standard output.")
+]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or its results.json.")]
+Case = Annotated[
+    str,
+    typer.Argument(
+        metavar="CASE",
+        help="Enough of framework@version/variant/backend/scenario/property to pick one case.",
+    ),
+]
+
+
+class Format(StrEnum):
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    HTML = "html"
+    JUNIT = "junit"
+    JSON = "json"
+    BADGE = "badge"

@@ -9,10 +9,6 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from resume_conform.reports.screen import Screen
 
 
-def stdout_screen() -> Screen:
-    return Screen(Console(highlight=False))
-
-
 class ProgressDisplay:
     def __init__(self, console: Console, bar: Progress) -> None:
         self._console = console

@@ -1,60 +1,79 @@
 """`resume-conform run`"""
 
+import re
 from typing import Annotated
 
 import typer
 
 from resume_conform.cli import options
+from resume_conform.conformance.errors import UsageError
 
 
 def run(
     frameworks: options.Frameworks = None,
     variants: options.Variants = None,
-    scenarios: Annotated[
-        list[str] | None, typer.Option("--scenario", metavar="GLOB", help="Only these scenarios.")
-    ] = None,
+    scenarios: options.Scenarios = None,
     backends: options.Backends = None,
     points: Annotated[
         list[str] | None,
         typer.Option("--point", metavar="GLOB", help="Only these points of a sweep."),
     ] = None,
-    deep: Annotated[
-        bool, typer.Option("--deep", help="Run the sweeps and random kills too.")
-    ] = False,
+    deep: options.Deep = False,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="The seed of random-kills. Default: a new one.")
+        int | None,
+        typer.Option(
+            min=0,
+            max=2**32,
+            metavar="N",
+            help="The seed of random-kills. Default: the baseline's, or a new one.",
+        ),
     ] = None,
     pins: options.Pins = None,
     python: options.Python = None,
     dsn: options.Dsn = None,
     out: options.Out = None,
     jobs: options.Jobs = None,
-    repeat: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Trials of each case; one violation is a fail.")
-    ] = 1,
+    repeat: options.Repeat = 1,
     timeout: options.Timeout = 30.0,
     cold: options.Cold = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on any violation.")] = False,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="I/N", help="Run part I of N, for 'merge' to put together."),
+    ] = None,
+    strict: options.Strict = False,
+    baseline: options.BaselineFile = None,
 ) -> None:
     """Put frameworks through the scenarios, and print the matrix.
 
-    With no --framework, it runs LangGraph, CrewAI, LlamaIndex, pydantic-graph and AutoGen.
+    With no --framework, it runs LangGraph, CrewAI, LlamaIndex, pydantic-graph and AutoGen. The
+    filters can be repeated.
 
     Exit status: 0 measured; 1 a gate failed; 2 wrong usage; 3 incomplete; 130 interrupted.
     """
-    from resume_conform.cli.gates import conclude
-    from resume_conform.cli.progress import showing_progress, stdout_screen
+    from resume_conform.cli.gates import Gates
+    from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.runner import run as runner
     from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.reports.terminal import show_run
+    from resume_conform.conformance.runner.session import Request
 
+    gates = Gates.of(strict, baseline)
+    if seed is None and gates.baseline:
+        seed = gates.baseline.seed
     targets = Targets(
         frameworks or (), variants or (), backends or (), pins or (), python, dsn, cold, timeout
     )
-    request = runner.Request(targets, scenarios or (), points or (), deep, seed, repeat, jobs, out)
+    request = Request(
+        targets, scenarios or (), points or (), deep, seed, repeat, jobs, out, _shard(shard)
+    )
     with showing_progress() as progress:
         folder, results = runner.run(request, progress)
-    screen = stdout_screen()
-    show_run(screen, results, folder.path)
-    screen.line(f"Results and evidence: {folder.path}")
-    raise typer.Exit(conclude(screen, results, strict))
+    raise typer.Exit(gates.show(folder.path, results))
+
+
+def _shard(typed: str | None) -> tuple[int, int] | None:
+    if typed is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", typed.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 1/4, not {typed!r}.")
+    return int(match[1]), int(match[2])

@@ -1,13 +1,38 @@
-"""Writing a file so that a reader finds the old one or the new one, never a part."""
+"""Reading and writing the files that users name."""
 
 import os
 from pathlib import Path
 
+from resume_conform.conformance.errors import UsageError
+
+
+def read_text(path: Path, limit: int) -> str:
+    """With or without a byte-order mark, and with any line ending."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = "" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+            if len(text) > limit or os.fstat(file.fileno()).st_size > limit:
+                raise UsageError(f"{path} is over the limit of {limit // 2**20} MiB.")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"Cannot read {path}: it is not UTF-8 text.") from None
+    return text
+
 
 def write_atomically(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    """A reader finds the old file or the new one, never a part."""
     try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+            path.write_text(text, encoding="utf-8")
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+        try:
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None

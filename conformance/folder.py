@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import itertools
-import json
 import os
 import shutil
 import time
@@ -11,18 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import write_atomically
-from resume_conform.conformance.results import FORMAT, Results
+from resume_conform.conformance.results import Results
 from resume_conform.ledger.database import Ledger
 
 DEFAULT_PARENT = Path(".resume-conform")
-MAX_RESULTS_BYTES = 64 * 2**20
 
 _MARKER = ".resume-conform-run"
-_OWN_FILES = ("results.json", "ledger.sqlite", "ledger.sqlite-wal", "ledger.sqlite-shm", "evidence")
+_LEDGER_FILES = ("ledger.sqlite", "ledger.sqlite-wal", "ledger.sqlite-shm")
+_OWN_FILES = ("results.json", "race.json", *_LEDGER_FILES, "evidence")
 
 
 @dataclass(frozen=True)
@@ -39,11 +36,19 @@ class RunFolder:
         return self.path / "results.json"
 
     @property
+    def races(self) -> Path:
+        return self.path / "race.json"
+
+    @property
     def ledger(self) -> Path:
         return self.path / "ledger.sqlite"
 
     def evidence(self, trial: int) -> Path:
         return self.path / "evidence" / f"trial-{trial}"
+
+    def trials_with_evidence(self) -> list[int]:
+        numbers = (path.name.removeprefix("trial-") for path in self.path.glob("evidence/trial-*"))
+        return [int(number) for number in numbers if number.isdecimal()]
 
     def open_ledger(self) -> Ledger:
         return Ledger.read(self.ledger)
@@ -75,7 +80,7 @@ def claimed(out: Path | None) -> Iterator[RunFolder]:
     """An empty run folder, ours until the block ends. An earlier run in it is replaced."""
     with contextlib.ExitStack() as stack:
         try:
-            path = out or _new_default()
+            path = out or new_default()
             check_out(path)
             path.mkdir(parents=True, exist_ok=True)
             marker = stack.enter_context((path / _MARKER).open("a"))
@@ -94,7 +99,7 @@ def claimed(out: Path | None) -> Iterator[RunFolder]:
         yield RunFolder(path)
 
 
-def _new_default() -> Path:
+def new_default() -> Path:
     DEFAULT_PARENT.mkdir(exist_ok=True)
     (DEFAULT_PARENT / ".gitignore").write_text("*\n")
     stamp = time.strftime("%Y%m%d-%H%M%S")
@@ -104,42 +109,3 @@ def _new_default() -> Path:
             path.mkdir()
             break
     return path
-
-
-def load_results(path: Path) -> Results:
-    """Read a run's results, given its folder or the file."""
-    file = path / "results.json" if path.is_dir() else path
-    try:
-        with file.open("rb") as stream:
-            raw = stream.read(MAX_RESULTS_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}.") from None
-    if len(raw) > MAX_RESULTS_BYTES:
-        raise UsageError(f"{file} is over the limit of {MAX_RESULTS_BYTES // 2**20} MiB.")
-    try:
-        results = Results.model_validate_json(raw.decode("utf-8-sig"))
-    except (ValidationError, UnicodeDecodeError) as error:
-        raise UsageError(_what_is_wrong(file, raw, error)) from None
-    if results.format != FORMAT:
-        raise UsageError(_other_format(file, results.format))
-    return results
-
-
-def _what_is_wrong(file: Path, raw: bytes, error: ValidationError | UnicodeDecodeError) -> str:
-    if isinstance(error, UnicodeDecodeError):
-        return f"{file} is not a results file: it is not UTF-8 text."
-    try:
-        document = json.loads(raw)
-    except (ValueError, RecursionError) as syntax:
-        return f"{file} is not valid JSON, and may be truncated: {syntax}."
-    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
-        return f"{file} is not a resume-conform results file."
-    if document["format"] != FORMAT:
-        return _other_format(file, document["format"])
-    first = error.errors()[0]
-    return f"{file} is malformed at {'.'.join(map(str, first['loc']))}: {first['msg']}."
-
-
-def _other_format(file: Path, found: int) -> str:
-    advice = " Upgrade resume-conform." if found > FORMAT else ""
-    return f"{file} has format {found}, and this release reads format {FORMAT}.{advice}"

@@ -1,8 +1,9 @@
 """The contents of `results.json`. Fields may be added; none may go or change its meaning."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.json_schema import GenerateJsonSchema
 
 from resume_conform.conformance.contract import Verdict
 
@@ -10,7 +11,7 @@ FORMAT = 1
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True)
+    model_config = ConfigDict(frozen=True, strict=True, use_attribute_docstrings=True)
 
 
 class TargetName(_Record):
@@ -65,15 +66,30 @@ class Result(TargetName):
     """Trials that were run again because their fault missed. They are not in `trials`."""
     recovery_seconds: float | None = None
     store_bytes: int | None = None
+    seed: int | None = None
 
 
 def case_id(result: Result) -> str:
     return f"{result.target_id}/{result.scenario}/{result.property}"
 
 
+def outcomes_of(result: Result) -> list[Outcome]:
+    """A file may leave the outcomes out, and then the result is its own only one."""
+    return result.outcomes or [
+        Outcome(**result.model_dump(include=set(Outcome.model_fields) - {"trials"}), trials=[])
+    ]
+
+
 def is_measured(result: Result) -> bool:
     """False if any trial gave no verdict, even where another trial's `fail` stands for the case."""
     return result.verdict.is_measured and all(o.verdict.is_measured for o in result.outcomes)
+
+
+class Shard(_Record):
+    index: int
+    count: int
+    selection: str
+    """A digest of the whole run's cases, equal in shards that belong together."""
 
 
 class Results(_Record):
@@ -83,11 +99,18 @@ class Results(_Record):
     tool_version: str
     started: str | None = None
     seconds: float | None = None
-    seed: int | None = None
+    shard: Shard | None = None
     left_out: list[str] = []
     """Scenarios that run only under `--deep` or when named."""
     targets: list[TargetRecord]
     results: list[Result]
+
+    @classmethod
+    def schema_document(cls) -> dict[str, Any]:
+        return {"$schema": GenerateJsonSchema.schema_dialect, **cls.model_json_schema()}
+
+    def header(self) -> str:
+        return self.model_copy(update={"results": []}).model_dump_json()
 
     @property
     def violations(self) -> list[Result]:
@@ -96,3 +119,29 @@ class Results(_Record):
     @property
     def unmeasured(self) -> list[Result]:
         return [result for result in self.results if not is_measured(result)]
+
+
+class Race(_Record):
+    duration_ms: int
+    offset_ms: int
+    racers: int
+    fired: int | None
+    """How often the gated step fired; None, with `trouble`, if the trial did not finish."""
+    trouble: str | None
+    trial: int
+
+
+class RaceTarget(TargetRecord):
+    application_owns_store: bool
+    unsupported: str | None = None
+    error: str | None = None
+    races: list[Race] = []
+
+
+class RaceResults(_Record):
+    """The contents of `race.json`."""
+
+    format: int
+    complete: bool
+    tool_version: str
+    targets: list[RaceTarget]

@@ -12,7 +12,7 @@ from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Promise
 from resume_conform.ledger.database import Ledger, TrialRow
-from resume_conform.ledger.events import Called, Ended
+from resume_conform.ledger.events import Began, Called, Ended
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
     rows = list(ledger.trials(target.target_id, scenario))
     controls = {n: History(ledger.history(n)) for n in {n for row in rows for n in row.controls}}
     trials = []
-    promises: tuple[Promise, ...] = ()
+    began = Began((), ())
     for row in rows:
         if row.discarded:
             continue
         history = History(ledger.history(row.id))
-        promises, end = history.began.promises, history.events[-1]
+        began, end = history.began, history.events[-1]
         trials.append(
             _Judged(
                 row,
@@ -46,8 +46,7 @@ def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
             )
         )
     retries = len(rows) - len(trials)
-    properties = trials[0].judgements if trials else {}
-    return [_result(target, scenario, name, trials, promises, retries) for name in properties]
+    return [_result(target, scenario, name, trials, began, retries) for name in began.properties]
 
 
 def _result(
@@ -55,9 +54,10 @@ def _result(
     scenario: str,
     name: str,
     trials: list[_Judged],
-    promises: tuple[Promise, ...],
+    began: Began,
     retries: int,
 ) -> Result:
+    promises = began.promises
     alike: dict[object, list[_Judged]] = defaultdict(list)
     for trial in trials:
         judgement = trial.judgements[name]
@@ -80,6 +80,7 @@ def _result(
         summary=worst.summary,
         outcomes=[_outcome(group, name, promises) for group in groups],
         retries=retries,
+        seed=began.seed,
         recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,
         store_bytes=max((t.store_bytes for t in trials if t.store_bytes is not None), default=None),
     )

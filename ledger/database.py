@@ -18,6 +18,8 @@ _APPLICATION_ID = 0x52434C47
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
+CREATE TABLE run (header TEXT NOT NULL);  -- one row: results.json without its results
+CREATE TABLE cases (position INTEGER PRIMARY KEY, target TEXT, scenario TEXT);  -- the finished ones
 CREATE TABLE trials (
     id INTEGER PRIMARY KEY,
     target TEXT NOT NULL,    -- framework@version/variant/backend
@@ -90,6 +92,31 @@ class Ledger:
     def close(self) -> None:
         self._db.close()
 
+    def describe_run(self, header: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO run (rowid, header) VALUES (1, ?)", (header,))
+
+    def finish_case(self, position: int, target: str, scenario: str) -> None:
+        self._db.execute("INSERT INTO cases VALUES (?, ?, ?)", (position, target, scenario))
+
+    def absorb(self, other: "Ledger") -> int:
+        """Append another ledger. Its trials' numbers grow by the amount returned."""
+        ((shift,),) = self._query("SELECT coalesce(max(id), 0) FROM trials")
+        self._db.execute("BEGIN")
+        self._db.executemany("INSERT INTO cases VALUES (NULL, ?, ?)", other.cases())
+        for trial, *names, controls, discarded in other._query("SELECT * FROM trials"):
+            shifted = json.dumps([control + shift for control in json.loads(controls)])
+            row = (trial + shift, *names, shifted, discarded)
+            self._db.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._db.executemany(
+                "INSERT INTO events VALUES (NULL, ?, ?, ?)",
+                other._query(
+                    "SELECT trial + ?, type, data FROM events WHERE trial = ? ORDER BY id",
+                    (shift, trial),
+                ),
+            )
+        self._db.execute("COMMIT")
+        return int(shift)
+
     def add_trial(
         self, target: str, scenario: str | None, point: str | None, controls: Sequence[int]
     ) -> int:
@@ -110,6 +137,12 @@ class Ledger:
             "INSERT INTO events (trial, type, data) VALUES (?, ?, ?)", (trial, kind, data)
         )
 
+    def run_header(self) -> str | None:
+        return next((header for (header,) in self._query("SELECT header FROM run")), None)
+
+    def cases(self) -> list[tuple[str, str]]:
+        return self._query("SELECT target, scenario FROM cases ORDER BY position")
+
     def trials(self, target: str, scenario: str) -> Iterator[TrialRow]:
         rows = self._query(
             "SELECT id, point, controls, discarded FROM trials"
@@ -126,7 +159,7 @@ class Ledger:
         except (KeyError, ValidationError):
             raise UnreadableLedger(f"Trial {trial} in the ledger has a malformed event.") from None
 
-    def _query(self, sql: str, parameters: tuple[object, ...]) -> list[Any]:
+    def _query(self, sql: str, parameters: tuple[object, ...] = ()) -> list[Any]:
         try:
             return self._db.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:

@@ -51,7 +51,8 @@ class Began(_Event):
     recover_call: str = "recover"
     promises: tuple[Promise, ...] = ()
     routes_answers: bool = False
-    """The framework itself takes an answer to its step, even where the application loads the run."""
+    """The framework takes an answer to its step, even where the application loads the run."""
+    seed: int | None = None
 
 
 @dataclass(frozen=True)

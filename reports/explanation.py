@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from resume_conform.conformance.contract import PROPERTIES, Verdict
-from resume_conform.conformance.results import Result
+from resume_conform.conformance.results import Result, outcomes_of
 from resume_conform.conformance.scoring.history import History
 from resume_conform.reports import wording
 from resume_conform.reports.screen import STYLES, Screen
 from resume_conform.reports.timeline import moments
-from resume_conform.reports.wording import sentence
 from resume_conform.scenarios.catalogue import SCENARIOS
 
 _STYLES = {
@@ -33,11 +32,9 @@ def show_verdicts(screen: Screen, results: list[Result]) -> None:
         )
         verdict = result.verdict + (f", {result.kind}" if result.kind else "")
         screen.line((result.property, "bold"), f"{meaning}: ", (verdict, STYLES[result.verdict]))
-        for outcome in wording.outcomes_of(result):
+        for outcome in outcomes_of(result):
             share = wording.share(result, outcome)
-            screen.paragraph(
-                (f"{share}, {outcome.verdict}: " if share else "") + sentence(outcome.summary), 2
-            )
+            screen.paragraph(wording.outcome_line(result, outcome), 2)
             if outcome.points and len(result.outcomes) > 1:
                 more = len(outcome.points) - _POINTS_NAMED
                 names = ", ".join(outcome.points[:_POINTS_NAMED])
@@ -58,16 +55,14 @@ def show_timeline(screen: Screen, title: str, history: History, evidence: Path) 
     screen.line(
         (f"{'ms':>5} {'proc':<5}{'what happened':<{left}} | what the framework said", "dim")
     )
-    start = next(iter(history.calls.values())).at if history.calls else 0.0
     for moment in moments(history):
         said = moment.mark == "report"
+        process = f"P{moment.process}" if moment.process else ""
         for number, text in enumerate(screen.wrap(moment.text, (right if said else left) - 2)):
-            stamp = f"{1000 * (moment.at - start):5.0f} {f'P{moment.process}' if moment.process else '':<5}"
-            margin, text = (" " * 11, f"  {text}") if number else (stamp, text)
-            seen = ("" if said else text).ljust(left)
-            screen.line(
-                (margin, "dim"), (seen, _STYLES.get(moment.mark, "")), (" | ", "dim"), text * said
-            )
+            margin = " " * 11 if number else f"{moment.milliseconds:5} {process:<5}"
+            text = "  " * bool(number) + text
+            seen = (("" if said else text).ljust(left), _STYLES.get(moment.mark, ""))
+            screen.line((margin, "dim"), seen, (" | ", "dim"), text if said else "")
     screen.line()
     if history.calls:
         screen.paragraph(f"Effects in the ledger: {wording.effect_counts(history.effect_counts)}.")

@@ -30,12 +30,18 @@ class Screen:
     def line(self, *parts: Styled) -> None:
         """Never wrapped, so that commands and addresses can be copied."""
         pieces = [(part, "") if isinstance(part, str) else part for part in parts]
-        text = Text.assemble(*((printable(words), style) for words, style in pieces))
+        pieces = [(printable(words), style) for words, style in pieces]
+        if self._console.color_system is None:  # Ten times as fast, for a long report into a file.
+            self._console.file.write("".join(words for words, _ in pieces).rstrip() + "\n")
+            return
+        text = Text.assemble(*pieces)
         text.rstrip()
         self._console.print(text, soft_wrap=True)
 
     def wrap(self, text: str, width: int) -> list[str]:
-        return textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+        if len(text := printable(text)) <= width:
+            return [text]
+        return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
     def paragraph(self, text: str, indent: int = 0, style: str = "", label: Styled = "") -> None:
         """With a label, the text hangs beside it."""

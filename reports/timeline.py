@@ -32,7 +32,8 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class Moment:
-    at: float
+    milliseconds: int
+    """Since the first call."""
     process: int | None
     mark: Mark
     text: str
@@ -43,18 +44,25 @@ def moments(history: History) -> Iterator[Moment]:
     fired: Counter[str] = Counter()
     releases = {called.release for called in history.calls.values()}
 
+    start = min((called.at for called in history.calls.values()), default=0.0)
+
+    def since(event: events.Event) -> int:
+        return round(1000 * (event.at - start))
+
     def moment(event: events.Event, call: int, mark: Mark, text: str) -> Moment:
-        return Moment(event.at, history.calls[call].process, mark, text)
+        return Moment(since(event), history.calls[call].process, mark, text)
 
     for event in history.events:
         match event:
             case events.Called(call=call, request=request):
                 if request.rewind:
-                    yield Moment(event.at, None, "store", "store put back as it was at the kill")
+                    yield Moment(
+                        since(event), None, "store", "store put back as it was at the kill"
+                    )
                 on = f" on {event.release}" if len(releases) > 1 else ""
                 yield moment(event, call, "call", _request(request) + on)
             case events.Inexpressible():
-                yield Moment(event.at, None, "note", f"no fork call: {event.reason}")
+                yield Moment(since(event), None, "note", f"no fork call: {event.reason}")
             case events.Effect(call=call, step=step):
                 yield moment(event, call, *_effect(history, event, fired[step]))
                 fired[step] += event in history.effects
@@ -69,11 +77,11 @@ def moments(history: History) -> Iterator[Moment]:
             case events.Exited(process=process, status=status) if status:
                 killed = status == -signal.SIGKILL
                 text = "KILLED by signal 9" if killed else f"exited with status {status}"
-                yield Moment(event.at, process, "kill", text)
+                yield Moment(since(event), process, "kill", text)
             case events.Inspected():
-                yield Moment(event.at, None, "store", _store(event))
+                yield Moment(since(event), None, "store", _store(event))
             case events.Ended(trouble=trouble) if trouble:
-                yield Moment(event.at, None, "note", f"{trouble}: {event.detail}")
+                yield Moment(since(event), None, "note", f"{trouble}: {event.detail}")
 
 
 def _request(request: Call) -> str:

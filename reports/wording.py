@@ -4,10 +4,10 @@ import re
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
-from resume_conform.conformance.contract import PROPERTIES, Verdict
-from resume_conform.conformance.results import Outcome, PromiseRecord, Result, Results
+from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.loading import Runs
+from resume_conform.conformance.results import Outcome, PromiseRecord, Result, Results, outcomes_of
 from resume_conform.ledger.causes import HEADLINES
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -32,10 +32,12 @@ def effect_counts(effects: dict[str, int]) -> str:
 
 def share(result: Result, outcome: Outcome) -> str:
     """Such as "40 of 50 points", or nothing where there was one trial."""
+    if result.trials < 2:
+        return ""
     points = {point for each in result.outcomes for point in each.points}
     if len(points) > 1 and len(points) == result.trials:
         return f"{len(outcome.points)} of {len(points)} points"
-    return f"{len(outcome.trials)} of {result.trials} trials" if result.trials > 1 else ""
+    return f"{len(outcome.trials)} of {result.trials} trials"
 
 
 def promise_sentence(promise: PromiseRecord | None) -> str:
@@ -56,74 +58,114 @@ def short_id(result: Result, run: Results) -> str:
     return "/".join(parts)
 
 
-def explain_command(folder: Path, run: Results, result: Result, outcome: Outcome | None) -> str:
-    words = ["resume-conform", "explain", str(folder), short_id(result, run)]
-    if outcome and result.trials > 1:
+def explain_command(runs: Runs, result: Result, outcome: Outcome) -> str:
+    words = ["resume-conform", "explain", str(runs.path_of(result)), short_id(result, runs.results)]
+    if result.trials > 1 and outcome.trials:
         words += ["--trial", str(outcome.trials[0])]
     return shlex.join(words)
+
+
+def outcome_line(result: Result, outcome: Outcome) -> str:
+    part = share(result, outcome)
+    return (f"{part}, {outcome.verdict}: " if part else "") + sentence(outcome.summary)
+
+
+def web_address(promise: PromiseRecord | None) -> str | None:
+    """The promise's URL, if it is safe to link to."""
+    url = promise and promise.url
+    return url if url and re.fullmatch(r"https?://[\w./#%?=&:~+-]+", url, re.ASCII) else None
 
 
 @dataclass(frozen=True)
 class Finding:
     """The violations in one framework that have one cause and fall under one promise."""
 
-    cause: str
     promise: PromiseRecord | None
     cases: list[tuple[Result, Outcome]]
 
     @property
-    def headline(self) -> str:
-        return {cause.value: text for cause, text in HEADLINES.items()}.get(self.cause, self.cause)
+    def where(self) -> str:
+        result, outcome = self.cases[0]
+        part = share(result, outcome)
+        where = f"{result.framework} {result.version} {result.variant}, {result.scenario}"
+        return where + (f" ({part})" if part else "")
 
-    @property
-    def properties(self) -> list[str]:
-        broken = {result.property for result, _ in self.cases}
-        return [name for name in PROPERTIES if name in broken]
-
-    def others(self, run: Results) -> str:
-        """Where else it shows, beyond the first case."""
-        scenarios: dict[str, dict[str, None]] = defaultdict(dict)
-        first = self.cases[0][0]
-        for result, outcome in self.cases:
+    def account(self, run: Results) -> list[str]:
+        """What happened in the first case, and where else it shows."""
+        first, outcome = self.cases[0]
+        scenarios: dict[str, dict[str, str]] = defaultdict(dict)
+        labels: dict[str, str] = {}
+        for result, each in self.cases:
             if (result.target_id, result.scenario) != (first.target_id, first.scenario):
-                target = short_id(result, run).rpartition("/")[0]
-                target = target.removeprefix(result.framework).lstrip("/@")
-                part = share(result, outcome)
-                scenarios[target][result.scenario + (f" ({part})" if part else "")] = None
+                if result.target_id not in labels:
+                    target = short_id(result, run).rpartition("/")[0]
+                    labels[result.target_id] = target.removeprefix(result.framework).lstrip("/@")
+                part = share(result, each)
+                named = result.scenario + (f" ({part})" if part else "")
+                scenarios[labels[result.target_id]].setdefault(result.scenario, named)
         targets: dict[str, list[str]] = defaultdict(list)
         for target, names in scenarios.items():
-            targets[", ".join(names)].append(target)
-        return "; ".join(f"{names} on {', '.join(alike)}" for names, alike in targets.items())
+            targets[", ".join(names.values())].append(target)
+        others = "; ".join(f"on {', '.join(alike)}: {names}" for names, alike in targets.items())
+        told = f"{sentence(outcome.summary)} Effects: {effect_counts(outcome.effects)}."
+        return [told, f"Also {others}."] if others else [told]
 
 
-def findings(run: Results) -> list[Finding]:
-    """By cause, in the order in which causes are declared."""
-    groups: dict[tuple[str, str, PromiseRecord | None], list[tuple[Result, Outcome]]] = {}
+def findings(run: Results) -> dict[str, list[Finding]]:
+    """Under a headline for each cause, in the order in which causes are declared."""
+    headlines = {cause.value: headline for cause, headline in HEADLINES.items()}
+    causes: dict[str, dict[object, Finding]] = {cause: {} for cause in headlines}
     for result in run.violations:
         for outcome in outcomes_of(result):
             if outcome.verdict is Verdict.FAIL:
-                key = (
-                    outcome.cause or outcome.kind or "violation",
-                    result.framework,
-                    outcome.promise,
-                )
-                groups.setdefault(key, []).append((result, outcome))
-    order = {cause.value: index for index, cause in enumerate(HEADLINES)}
-    found = [Finding(cause, promise, cases) for (cause, _, promise), cases in groups.items()]
-    return sorted(found, key=lambda finding: order.get(finding.cause, len(order)))
+                alike = causes.setdefault(outcome.cause or outcome.kind or "violation", {})
+                key = (result.framework, outcome.promise)
+                alike.setdefault(key, Finding(outcome.promise, [])).cases.append((result, outcome))
+    titled = {}
+    for cause, alike in causes.items():
+        broken = dict.fromkeys(r.property for found in alike.values() for r, _ in found.cases)
+        if broken:
+            titled[f"{headlines.get(cause, cause)} ({', '.join(broken)})"] = list(alike.values())
+    return titled
 
 
-def outcomes_of(result: Result) -> list[Outcome]:
-    return result.outcomes or [
-        Outcome(**result.model_dump(include=set(Outcome.model_fields) - {"trials"}), trials=[])
-    ]
+@dataclass(frozen=True)
+class Gap:
+    """The cases that gave no verdict for one reason."""
+
+    result: Result
+    outcome: Outcome
+    cases: set[tuple[str, str]]
+
+    def headline(self, run: Results) -> str:
+        more = f" and {len(self.cases) - 1} more" if len(self.cases) > 1 else ""
+        return f"No verdict ({self.outcome.verdict}): {short_id(self.result, run)}{more}"
 
 
-def gaps(run: Results) -> list[list[tuple[Result, Outcome]]]:
-    """What gave no verdict, grouped by what went wrong."""
-    groups: dict[tuple[Verdict, str], list[tuple[Result, Outcome]]] = defaultdict(list)
+def gaps(run: Results) -> list[Gap]:
+    found: dict[tuple[Verdict, str], Gap] = {}
     for result in run.unmeasured:
         for outcome in outcomes_of(result):
             if not outcome.verdict.is_measured:
-                groups[outcome.verdict, outcome.summary].append((result, outcome))
-    return list(groups.values())
+                key = (outcome.verdict, outcome.summary)
+                gap = found.setdefault(key, Gap(result, outcome, set()))
+                gap.cases.add((result.target_id, result.scenario))
+    return list(found.values())
+
+
+def notes(run: Results) -> list[str]:
+    supported = {r.target_id for r in run.results if r.verdict is not Verdict.UNSUPPORTED}
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in run.results:
+        if result.target_id not in supported:
+            reasons[result.target_id][sentence(result.summary)] = None
+    said = [f"{target} is unsupported here. {' '.join(why)}" for target, why in reasons.items()]
+    if retries := sum({(r.target_id, r.scenario): r.retries for r in run.results}.values()):
+        said.append(f"{counted(retries, 'trial')} had to be run again because the fault missed.")
+    if seeds := sorted({result.seed for result in run.results if result.seed is not None}):
+        said.append(f"Random kills were drawn with --seed {' and '.join(map(str, seeds))}.")
+    if run.shard:
+        said.append(f"This is shard {run.shard.index} of {run.shard.count}.")
+    if run.left_out:
+        said.append(f"Left out: {', '.join(run.left_out)}. Add --deep to run them.")
+    return said

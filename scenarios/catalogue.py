@@ -303,6 +303,7 @@ STORE = (
         CHAIN,
         random_kills,
         ("PC", "EO", "CV", "LIVE"),
+        seeded=True,
     ),
 )
 

@@ -34,6 +34,7 @@ class Scenario:
     properties: tuple[str, ...]
     needs: tuple[Feature, ...] = ()
     """Beyond what the plan and the schedules imply."""
+    seeded: bool = False
 
     @property
     def is_sweep(self) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -80,3 +81,35 @@ class Measured:
 
 def cell(row):
     return row["kind"] or row["verdict"].replace("unsupported", "-")
+
+
+def refused(process, status, *words):
+    """One clear message, with these words in it, and no traceback."""
+    assert process.returncode == status, process.stdout + process.stderr
+    assert "Traceback" not in process.stderr, process.stderr
+    message = " ".join(process.stderr.split())
+    for word in words:
+        assert word in message
+
+
+def flat(text):
+    """With the line wrapping undone."""
+    return " ".join(text.split())
+
+
+def edited(run, path, change):
+    """Write a copy of a run's results file, after `change(document)`."""
+    document = json.loads(json.dumps(run.document))
+    change(document)
+    path.write_text(json.dumps(document))
+    return path
+
+
+def wait_until_gone(pids):
+    """Block on the processes' own ends. A zombie that nobody reaps has ended too."""
+    for pid in pids:
+        try:
+            with open(os.pidfd_open(pid)) as process:
+                assert select.select([process], [], [], 60)[0], f"process {pid} survived"
+        except ProcessLookupError:
+            pass

@@ -11,10 +11,6 @@ FILE = Variant(
     backends=(Backend("json"),),
     recover_call="graph.iter_from_persistence(persistence)",
     lacks={
-        Feature.RETRY_AFTER_ERROR: (
-            "A node that raises is marked 'error', and the API reference says that "
-            "such a node is refused, so the run cannot be resumed."
-        ),
         Feature.PARALLEL: (
             "The graph that has persistence runs one node at a time, "
             "and the builder API, which runs steps in parallel, has no persistence."

@@ -31,6 +31,7 @@ _SQL_WRITE = re.compile(
 
 _store = ""
 _may_proceed: Callable[[str], bool] | None = None
+_folders: set[str] = set()
 _descriptors: dict[int, tuple[str, int]] = {}
 
 
@@ -107,10 +108,20 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 _mutate("create", path)
             elif flags & os.O_TRUNC:
                 _mutate("truncate", path)
-    elif event in _PATH_EVENTS and (path := _in_store(arguments[_PATH_EVENTS[event]])):
-        # Making a folder that is there, or removing a file that is not, changes nothing.
-        if event == "os.rename" or os.path.exists(path) != (event == "os.mkdir"):
+    elif event in _PATH_EVENTS:
+        path = _in_store(arguments[_PATH_EVENTS[event]])
+        if path and _changes_something(event, path):
             _mutate(event.removeprefix("os."), path)
+
+
+def _changes_something(event: str, path: str) -> bool:
+    if event != "os.mkdir":
+        return event == "os.rename" or os.path.exists(path)
+    # Writers on several threads may each find a folder missing, and only one of them makes it.
+    made = os.path.exists(path) or not os.path.isdir(os.path.dirname(path)) or path in _folders
+    if not made:
+        _folders.add(path)
+    return not made
 
 
 def _remember(descriptor: int, path: str) -> None:
@@ -119,11 +130,11 @@ def _remember(descriptor: int, path: str) -> None:
 
 def _wrap_open(original: Callable[..., Any], /, file: Any, *args: Any, **kwargs: Any) -> Any:
     opened = original(file, *args, **kwargs)
-    if (
-        _may_proceed
-        and opened.writable()
-        and (path := _in_store(file) or _in_store(opened.fileno()))
-    ):
+    if _may_proceed is None:
+        return opened
+    if not isinstance(file, int) and "opener" not in kwargs:
+        _descriptors.pop(opened.fileno(), None)
+    if opened.writable() and (path := _in_store(file) or _in_store(opened.fileno())):
         _remember(opened.fileno(), path)
         # Hook the raw file: a buffered write changes nothing until it gets there.
         buffer = getattr(opened, "buffer", opened)
@@ -142,6 +153,7 @@ def _wrap_open(original: Callable[..., Any], /, file: Any, *args: Any, **kwargs:
 
 def _wrap_os_open(original: Callable[..., int], /, path: Any, *args: Any, **kwargs: Any) -> int:
     descriptor = original(path, *args, **kwargs)
+    _descriptors.pop(descriptor, None)
     if watched := _in_store(path):
         _remember(descriptor, watched)
     return descriptor

@@ -187,7 +187,7 @@ class _Worker:
 
 
 def _raised_by_our_code(error: BaseException) -> bool:
-    """Whether the innermost frame outside the standard library is the harness's or the adapter's."""
+    """Whether the innermost frame outside the standard library is ours or the adapter's."""
     if isinstance(error, BaseExceptionGroup):
         return any(_raised_by_our_code(inner) for inner in error.exceptions)
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):

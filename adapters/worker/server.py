@@ -33,10 +33,8 @@ def main() -> None:
         process.run(lambda: pkgutil.resolve_name(driver), json.loads(argument))
     replies = os.dup(1)
     os.dup2(2, 1)
-    try:
-        _Server(driver, mode == "warm", replies).serve()
-    finally:
-        shutil.rmtree(argument, ignore_errors=True)  # Our scratch folder.
+    if not _Server(driver, mode == "warm", replies).serve():
+        shutil.rmtree(argument, ignore_errors=True)  # The run's scratch folder.
     os._exit(0)
 
 
@@ -67,13 +65,14 @@ class _Server:
         self._workers: dict[int, int] = {}  # The controller's ticket for each pid.
         self._woken, self._wake = os.pipe()
 
-    def serve(self) -> None:
+    def serve(self) -> bool:
+        """False if the controller died, and so cannot tidy up."""
         try:
             factory = self._import_driver() if self._warm else None
         except BaseException as error:
             traceback.print_exc()
             self._reply(failed=f"{type(error).__name__}: {error}")
-            return
+            return True
         os.set_blocking(self._wake, False)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -84,8 +83,11 @@ class _Server:
             for request in self._requests():
                 if "job" in request:
                     self._spawn(request["ticket"], request["job"], factory)
+                elif "close" in request:
+                    return True
                 elif request["kill"] in self._workers:
                     _kill_group(request["kill"])
+            return False
         finally:
             for pid in self._workers:
                 _kill_group(pid)

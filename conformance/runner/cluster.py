@@ -30,25 +30,14 @@ def _serve(binaries: Path, folder: str) -> None:
     account = _unprivileged()
     if account:
         os.chown(folder, account["user"], account["group"])
-    how = account | {"cwd": folder, "env": {}, "stdin": subprocess.DEVNULL}
+    how: dict[str, Any] = account | {"cwd": folder, "env": {}, "stdin": subprocess.DEVNULL}
     # Trust is safe here: the only way in is a socket in a folder that nobody else can enter.
-    initdb = [
-        binaries / "initdb",
-        "-D",
-        "data",
-        "-U",
-        "postgres",
-        "-A",
-        "trust",
-        "-E",
-        "UTF8",
-        "-N",
-    ]
+    initdb = [str(binaries / "initdb"), "-Ddata", "-Upostgres", "-Atrust", "-EUTF8", "--no-sync"]
     made = subprocess.run(initdb, capture_output=True, text=True, check=False, **how)
     if made.returncode:
         raise OSError(made.stderr.strip())
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    command = [binaries / "postgres", "-D", "data", "-k", folder, *settings]
+    command = [str(binaries / "postgres"), "-D", "data", "-k", folder, *settings]
     with subprocess.Popen(command, stderr=subprocess.PIPE, **how) as server:
         assert server.stderr is not None
         try:
@@ -59,7 +48,7 @@ def _serve(binaries: Path, folder: str) -> None:
                 log += more
             print(json.dumps({"value": f"host={folder} user=postgres"}), flush=True)
             # Keep its log drained, or the server would block on it.
-            while 0 not in select.select([0, server.stderr], [], [])[0]:
+            while 0 not in select.select([0, server.stderr.fileno()], [], [])[0]:
                 if not os.read(server.stderr.fileno(), 65536):
                     break
         finally:

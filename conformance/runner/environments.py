@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -9,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -26,7 +27,7 @@ from resume_conform.conformance.runner import uv
 # Companions of one release are uploaded minutes to hours after it.
 COMPANION_GRACE = timedelta(days=2)
 
-_MANIFEST = "resume-conform.json"
+MANIFEST = "resume-conform.json"
 _DESCRIBE = (
     "import importlib.metadata as m, json, platform\n"
     "names = ((d.metadata['Name'], d.version) for d in reversed(list(m.distributions())))\n"
@@ -64,7 +65,7 @@ async def existing(python: Path) -> Environment:
 async def _describe(python: Path) -> Environment:
     output = await asyncio.to_thread(
         subprocess.check_output,
-        [python, "-I", "-B", "-c", _DESCRIBE],
+        [str(python), "-I", "-B", "-c", _DESCRIBE],
         stdin=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         timeout=60,
@@ -74,46 +75,68 @@ async def _describe(python: Path) -> Environment:
     return Environment(python, version, dict(sorted(named.items())))
 
 
-async def cached(
-    adapter: Adapter,
-    release: str,
-    companions: Sequence[str],
-    pins: Sequence[str],
-    installing: Callable[[], None],
-) -> Environment:
-    """Build the environment unless it is there. A cached one needs no network."""
-    framework = [f"{adapter.distribution}=={release}"] if adapter.distribution else []
-    requirements = [*framework, *sorted(set(companions)), *sorted(set(pins))]
-    interpreter = [os.path.realpath(sys.executable), sys.version, adapter.python]
-    digest = hashlib.sha256(json.dumps([requirements, interpreter]).encode()).hexdigest()[:10]
-    folder = environments_folder() / "-".join(
-        [adapter.name, *([release] if framework else []), digest]
-    )
-    if environment := _load(folder):
-        return environment
-    try:
-        folder.parent.mkdir(exist_ok=True)
-        installing()
-        async with locked(folder):
-            if not _load(folder):
-                await _build(folder, adapter, release, requirements, pins)
-    except OSError as error:
-        raise SetupError(f"Cannot build an environment in {folder}: {error}.") from None
-    environment = _load(folder)
-    assert environment is not None
-    return environment
+@dataclass(frozen=True)
+class Recipe:
+    adapter: Adapter
+    release: str
+    requirements: list[str]
+    pins: Sequence[str]
+    folder: Path
+
+    @classmethod
+    def of(
+        cls, adapter: Adapter, release: str, companions: Sequence[str], pins: Sequence[str]
+    ) -> "Recipe":
+        framework = [f"{adapter.distribution}=={release}"] if adapter.distribution else []
+        requirements = [*framework, *sorted(set(companions)), *sorted(set(pins))]
+        interpreter = [os.path.realpath(sys.executable), sys.version, adapter.python]
+        digest = hashlib.sha256(json.dumps([requirements, interpreter]).encode()).hexdigest()[:10]
+        name = "-".join([adapter.name, *([release] if framework else []), digest])
+        return cls(adapter, release, requirements, pins, environments_folder() / name)
 
 
 @contextlib.asynccontextmanager
-async def locked(folder: Path) -> AsyncIterator[None]:
-    async with filelock.AsyncFileLock(f"{folder}.lock", run_in_executor=False):
-        yield
+async def using(recipe: Recipe, say: Callable[[str], None]) -> AsyncIterator[Environment]:
+    """Build the environment unless it is there, and keep it from being pruned meanwhile."""
+    folder = recipe.folder
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.parent.mkdir(exist_ok=True)
+            fcntl.flock(stack.enter_context(users_file(folder).open("a")), fcntl.LOCK_SH)
+            if not _load(folder):
+                say(f"Installing {recipe.adapter.name} {recipe.release}")
+                async with filelock.AsyncFileLock(f"{folder}.lock", run_in_executor=False):
+                    if not _load(folder):
+                        await _build(recipe)
+        except OSError as error:
+            raise SetupError(f"Cannot build an environment in {folder}: {error}.") from None
+        environment = _load(folder)
+        assert environment is not None
+        yield environment
+
+
+def cached() -> dict[Path, Environment | None]:
+    """Every folder in the cache, with None for one that is not whole."""
+    folders = sorted(path for path in environments_folder().glob("*") if path.is_dir())
+    return {folder: _load(folder) for folder in folders}
+
+
+def folder_holding(packages: Mapping[str, str]) -> Path | None:
+    return next((path for path, env in cached().items() if env and env.packages == packages), None)
+
+
+def users_file(folder: Path) -> Path:
+    """Every run that uses or builds the environment holds a shared lock on this."""
+    is_draft = folder.name.startswith(".")
+    return folder.with_name(
+        f"{folder.name[1:].rpartition('.')[0] if is_draft else folder.name}.users"
+    )
 
 
 def _load(folder: Path) -> Environment | None:
     python = folder / "bin" / "python"
     try:
-        manifest = json.loads((folder / _MANIFEST).read_text())
+        manifest = json.loads((folder / MANIFEST).read_text())
         environment = Environment(python, manifest["python"], manifest["packages"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
@@ -122,9 +145,8 @@ def _load(folder: Path) -> Environment | None:
     return environment if python.exists() and installed >= len(environment.packages) else None
 
 
-async def _build(
-    folder: Path, adapter: Adapter, release: str, requirements: list[str], pins: Sequence[str]
-) -> None:
+async def _build(recipe: Recipe) -> None:
+    adapter, folder, requirements = recipe.adapter, recipe.folder, recipe.requirements
     # Built aside and then renamed, so that a uv which outlived a killed run cannot touch it.
     for leftover in (folder, *folder.parent.glob(f".{folder.name}.*")):
         shutil.rmtree(leftover, ignore_errors=True)
@@ -133,10 +155,10 @@ async def _build(
         python = uv.python_request(adapter.python)
         await uv.run("venv", "--no-project", "--relocatable", f"--python={python}", str(draft))
         if requirements:
-            await _install(draft, requirements, await _dated(adapter, release), pins)
+            await _install(draft, requirements, await _dated(adapter, recipe.release), recipe.pins)
         built = await _describe(draft / "bin" / "python")
         manifest = {"python": built.python_version, "packages": built.packages}
-        (draft / _MANIFEST).write_text(json.dumps(manifest | {"requirements": requirements}))
+        (draft / MANIFEST).write_text(json.dumps(manifest | {"requirements": requirements}))
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

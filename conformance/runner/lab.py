@@ -5,8 +5,8 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -17,7 +17,7 @@ from resume_conform.adapters.plan import Plan
 from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.results import TargetRecord
 from resume_conform.conformance.runner import environments, selection
-from resume_conform.conformance.runner.environments import Environment
+from resume_conform.conformance.runner.environments import Environment, Recipe
 from resume_conform.conformance.runner.launcher import Launcher
 from resume_conform.conformance.runner.postgres import Postgres
 from resume_conform.conformance.runner.stores import FolderStore
@@ -44,6 +44,10 @@ class Targets:
     dsn: str | None = None
     cold: bool = False
     timeout: float = 30.0
+    first_variant: bool = False
+    """With no variant named, take each framework's first and not all."""
+    recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For a release, the exact version of every package to install with it."""
 
 
 class Lab:
@@ -58,6 +62,8 @@ class Lab:
         self._launchers: dict[tuple[str, Path, int], Launcher] = {}
         self._postgres: Postgres | None = None
         self._folders = 0
+        self._in_use = contextlib.AsyncExitStack()
+        self._failed_recipes: dict[Path, SetupError] = {}
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -70,14 +76,16 @@ class Lab:
         ) as scratch:
             lab = cls(wanted, Path(scratch).resolve(), say)
             try:
+                await lab._choose()
                 yield lab
             finally:
                 await asyncio.gather(*(launcher.close() for launcher in lab._launchers.values()))
                 if lab._postgres:
                     await lab._postgres.close()
+                await lab._in_use.aclose()
 
-    async def choose(self) -> None:
-        """Settle the targets. Every mistake in the names shows here, before anything is installed."""
+    async def _choose(self) -> None:
+        """Settle the targets. A mistake in a name shows here, before anything is installed."""
         wanted = self._wanted
         frameworks = selection.frameworks(wanted.frameworks)
         self._pins = selection.pins(wanted.pins)
@@ -92,7 +100,9 @@ class Lab:
             if not (frameworks := present):
                 raise UsageError(f"{self._given.python} has none of the frameworks installed.")
         adapters = {framework.adapter.name: framework.adapter for framework in frameworks}
-        chosen = selection.variants(list(adapters.values()), wanted.variants, wanted.backends)
+        chosen = selection.variants(
+            list(adapters.values()), wanted.variants, wanted.backends, first=wanted.first_variant
+        )
         for name, pairs in chosen.items():
             releases: set[str] = set()
             for framework in frameworks:
@@ -100,7 +110,11 @@ class Lab:
                     releases.update(await selection.releases(framework, self._given))
             for release in sorted(releases, key=Version):
                 self.targets += [Target(adapters[name], release, *pair) for pair in pairs]
-        if wanted.dsn and not any(target.backend.kind == "postgres" for target in self.targets):
+        if (
+            wanted.dsn
+            and "RESUME_CONFORM_DSN" not in os.environ
+            and not any(target.backend.kind == "postgres" for target in self.targets)
+        ):
             raise UsageError("--dsn is for a PostgreSQL backend. Add --backend postgres.")
 
     async def equip(self) -> None:
@@ -132,21 +146,21 @@ class Lab:
                         "needs. Install it there, or choose another --variant or --backend."
                     )
             return self._given
-        for other, failure in self.failures.items():
-            if (other.adapter, other.release, other.backend) == (
-                target.adapter,
-                target.release,
-                target.backend,
-            ):
-                if other.variant.requires == target.variant.requires:
-                    raise SetupError(failure)
-        return await environments.cached(
-            target.adapter,
-            target.release,
-            [] if target.cannot_resume else own,
-            self._pins,
-            lambda: self._say(f"Installing {target.adapter.name} {target.release}"),
+        recorded = self._wanted.recorded.get(target.release)
+        pins = (
+            selection.pins([f"{n}=={v}" for n, v in recorded.items()]) if recorded else self._pins
         )
+        companions = [] if target.cannot_resume else own
+        recipe = Recipe.of(target.adapter, target.release, companions, pins)
+        if recorded:
+            recipe = replace(recipe, folder=environments.folder_holding(recorded) or recipe.folder)
+        if failure := self._failed_recipes.get(recipe.folder):
+            raise failure
+        try:
+            return await self._in_use.enter_async_context(environments.using(recipe, self._say))
+        except SetupError as error:
+            self._failed_recipes[recipe.folder] = error
+            raise
 
     def record_of(self, target: Target) -> TargetRecord:
         environment = self._environments.get(target)

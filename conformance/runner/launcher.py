@@ -42,7 +42,7 @@ def scratch_variables(adapter: Adapter, folder: Path) -> dict[str, str]:
 
 
 def stage(adapter: Adapter, folder: Path) -> None:
-    """Copy the worker's code, and nothing else of the controller's, to where a worker imports it."""
+    """Copy the worker's code, and none of the controller's, to where a worker imports it."""
     package = Path(resume_conform.__file__).parent
     for part in ("adapters", "ledger"):
         shutil.copytree(package / part, folder / "resume_conform" / part)
@@ -95,6 +95,7 @@ class Launcher:
             await asyncio.gather(self._starting, return_exceptions=True)
         if self._server:
             assert self._server.stdin is not None
+            self._request(close=True)
             self._server.stdin.close()
             await self._server.wait()
         if self._listening:
@@ -121,7 +122,10 @@ class Launcher:
         command = ["-P", "-m", "resume_conform.adapters.worker.server", self._mode]
         with (self._folder / "server.log").open("w+b") as log:
             server = self._server = await asyncio.create_subprocess_exec(
-                *(self._python, *command, self._adapter.driver, self._folder),
+                self._python,
+                *command,
+                self._adapter.driver,
+                self._folder.parent,
                 cwd=self._folder,
                 env=environment,
                 stdin=asyncio.subprocess.PIPE,

@@ -1,12 +1,12 @@
 """Plays a schedule in a trial: makes each call, and places its fault."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from resume_conform.adapters.declaration import Feature
-from resume_conform.conformance.runner.launcher import Launcher
+from resume_conform.conformance.runner.lab import HASH_SEED, OTHER_HASH_SEED, Lab
+from resume_conform.conformance.runner.targets import Target
 from resume_conform.conformance.runner.trial import Stopped, Trial, Waiting
 from resume_conform.conformance.runner.workers import Worker
 from resume_conform.ledger.calls import Action, Call, Fault, Point
@@ -20,16 +20,16 @@ from resume_conform.ledger.events import (
 )
 from resume_conform.scenarios.scenario import Schedule
 
-Launchers = Callable[[Call], tuple[Launcher, str]]
-"""The launcher for a call's process, and the release that it runs."""
-
 _IN_A_STEP = (Point.BEFORE_EFFECT, Point.AFTER_EFFECT, Point.AFTER_WRITE)
 
 
 class Player:
-    def __init__(self, trial: Trial, launchers: Launchers, *, watch_store: bool = False) -> None:
+    def __init__(
+        self, trial: Trial, lab: Lab, *, previous: Target | None = None, watch_store: bool = False
+    ) -> None:
         self._trial = trial
-        self._launchers = launchers
+        self._lab = lab
+        self._previous = previous
         self._watch_store = watch_store
         self._resident: Worker | None = None
         self._copies: list[Path] = []
@@ -55,7 +55,7 @@ class Player:
             if not await self._make(request):
                 break
         if inspect_at_end and not self._last_look:
-            await self._inspect(Call("recover", previous_release=schedule[-1].previous_release))
+            await self._inspect(schedule[-1])
         if self._resident:
             await trial.dismiss(self._resident)
 
@@ -138,8 +138,8 @@ class Player:
         for step in wanted + fault.once_finished:
             await trial.until(partial(self._has_written, step), f"{step} to finish")
         look = await trial.inspect(worker, wanted)
-        if fault.once_finished or not set(wanted) <= set(look.finished):
-            # A flush covers the writes begun so far, and a parallel step's may not have begun.
+        if fault.once_finished or not wanted or not set(wanted) <= set(look.finished):
+            # Some writes have no step to ask for, and a flush misses those not yet begun.
             await trial.until(lambda: False, "the process to settle", or_blocked=worker)
             look = await trial.inspect(worker, wanted)
         if missing := [step for step in wanted if step not in look.finished]:
@@ -189,7 +189,9 @@ class Player:
         await self._part_with(worker)
 
     async def _worker(self, request: Call) -> Worker:
-        worker = self._resident or await self._trial.launch(*self._launchers(request))
+        target = (request.previous_release and self._previous) or self._trial.target
+        launcher = self._lab.launcher(target, OTHER_HASH_SEED if request.rewind else HASH_SEED)
+        worker = self._resident or await self._trial.launch(launcher, target.release)
         if self._trial.target.in_one_process:
             self._resident = worker
         return worker

@@ -39,9 +39,10 @@ def find_binaries() -> Path:
     for folder in folders:
         if shutil.which("initdb", path=folder) and shutil.which("postgres", path=folder):
             return Path(folder).absolute()
+    where = f" in {chosen}" if chosen else ""
     raise SetupError(
-        f"No PostgreSQL server programs were found{f' in {chosen}' if chosen else ''}. Install them "
-        "('apt-get install postgresql' or 'brew install postgresql'), or give a server with --dsn."
+        f"No PostgreSQL server programs were found{where}. Install them ('apt-get install "
+        "postgresql' or 'brew install postgresql'), or give a server with --dsn."
     )
 
 

@@ -71,20 +71,30 @@ def scenarios(patterns: Sequence[str], deep: bool) -> tuple[list[Scenario], list
 
 
 def variants(
-    adapters: Sequence[Adapter], variant_patterns: Sequence[str], backend_patterns: Sequence[str]
+    adapters: Sequence[Adapter],
+    variant_patterns: Sequence[str],
+    backend_patterns: Sequence[str],
+    *,
+    first: bool = False,
 ) -> dict[str, list[tuple[Variant, Backend]]]:
-    """For each adapter by name, what passes both filters."""
+    """For each adapter by name, what passes both filters.
+
+    With no pattern, the backend is the default one, and the variants are all or only the `first`.
+    """
     names = [variant.name for adapter in adapters for variant in adapter.variants]
     kept = matching("variant", variant_patterns or ["*"], names)
-    pairs = [
-        (a.name, v, b) for a in adapters for v in a.variants if v.name in kept for b in v.backends
-    ]
-    backends = matching("backend", backend_patterns, [backend.name for _, _, backend in pairs])
+    candidates = [(a.name, v) for a in adapters for v in a.variants if v.name in kept]
+    offered = [backend.name for _, variant in candidates for backend in variant.backends]
+    backends = matching("backend", backend_patterns, offered)
     chosen: dict[str, list[tuple[Variant, Backend]]] = {}
-    for name, variant, backend in pairs:
-        if backend.name in backends if backend_patterns else backend == variant.backends[0]:
-            if (variant, backend) not in chosen.setdefault(name, []):
-                chosen[name].append((variant, backend))
+    for name, variant in candidates:
+        own = (
+            [b for b in variant.backends if b.name in backends]
+            if backends
+            else variant.backends[:1]
+        )
+        if own and not (first and not variant_patterns and name in chosen):
+            chosen.setdefault(name, []).extend((variant, backend) for backend in own)
     return chosen
 
 
@@ -116,7 +126,7 @@ async def releases(wanted: Wanted, given: Environment | None) -> list[str]:
         newest = await uv.newest(adapter.distribution, allowed, adapter.python, installable=True)
         found = [str(newest[0])] if newest else []
     elif exact := _exact(version):
-        found = [str(exact)]  # Whether it exists shows when it is installed, unless it is cached.
+        found = [str(exact)]  # If there is no such release, installing it will tell.
     else:
         found = await _all_in(adapter, allowed & SpecifierSet(f">={adapter.oldest_release}"))
     if not found:
@@ -124,11 +134,16 @@ async def releases(wanted: Wanted, given: Environment | None) -> list[str]:
             f"No release of {adapter.name} matches {version!r}. "
             f"The adapter supports {adapter.oldest_release} and later."
         )
-    if Version(found[0]) < Version(adapter.oldest_release):
-        raise UsageError(
-            f"The {adapter.name} adapter supports {adapter.oldest_release} and later, not {found[0]}."
-        )
-    return found
+    return [exact_release(adapter, release) for release in found]
+
+
+def exact_release(adapter: Adapter, version: str) -> str:
+    if not (release := _exact(version)):
+        raise UsageError(f"{version!r} is not an exact version, such as {adapter.default_release}.")
+    if release < Version(adapter.oldest_release):
+        oldest = adapter.oldest_release
+        raise UsageError(f"The {adapter.name} adapter supports {oldest} and later, not {release}.")
+    return str(release)
 
 
 def _exact(version: str) -> Version | None:
@@ -153,16 +168,14 @@ def _specifier(adapter: Adapter, version: str) -> SpecifierSet:
 def _installed(adapter: Adapter, allowed: SpecifierSet, given: Environment) -> str:
     release = given.packages.get(canonicalize_name(adapter.distribution or ""))
     if release is None:
-        raise UsageError(
-            f"{given.python} has no {adapter.distribution}; --python installs nothing."
-        )
+        raise UsageError(f"{given.python} has no {adapter.distribution}, and --python adds none.")
     if not allowed.contains(release, prereleases=True):
         raise UsageError(f"{given.python} has {adapter.distribution} {release}, not {allowed}.")
     return release
 
 
 async def _all_in(adapter: Adapter, allowed: SpecifierSet) -> list[str]:
-    """uv lists no releases, so walk down the range, asking each time for the newest that is left."""
+    """uv lists no releases, so walk down the range, asking for the newest that is left."""
     assert adapter.distribution is not None
     found: list[str] = []
     while newest := await uv.newest(adapter.distribution, allowed, adapter.python):

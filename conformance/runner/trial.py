@@ -72,7 +72,7 @@ class Trial:
         """Asked at each arrival. What it does not hold is released at once."""
         self._plan = plan
         self._folder = folder
-        self._timeout = timeout
+        self.timeout = timeout
         self._write = write
         self._switchboard = Switchboard(folder / "barrier", evidence, store.secrets)
         self._job: dict[str, Any] = {}
@@ -106,7 +106,7 @@ class Trial:
         variant, backend, store = self.target.variant.name, self.target.backend.name, self.store
         prepare = Prepare(variant, backend, release, self._plan, store.folder, store.dsn)
         worker = await self._switchboard.spawn(launcher, self._job, prepare, release)
-        patience = max(self._timeout, STARTUP_SECONDS)
+        patience = max(self.timeout, STARTUP_SECONDS)
         await self.until(lambda: worker.ready, "a process to start", timeout=patience)
         await asyncio.shield(worker.child.pid)
         return worker
@@ -168,7 +168,7 @@ class Trial:
         timeout: float | None = None,
     ) -> bool:
         """Record and release until the condition holds. False if `or_blocked` stood still first."""
-        inbox, still, timeout = self._switchboard.inbox, 0, timeout or self._timeout
+        inbox, still, timeout = self._switchboard.inbox, 0, timeout or self.timeout
         try:
             async with asyncio.timeout(timeout):
                 while not condition():

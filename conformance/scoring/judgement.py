@@ -52,6 +52,7 @@ def first_line(text: str, limit: int = 120) -> str:
 def how_it_ended(report: Reported) -> str:
     """Completes a sentence such as "the recovery ..."."""
     detail = first_line(report.detail)
+    detail = detail if detail.endswith("...") else detail.removesuffix(".")
     match report.status:
         case "raised":
             return f"raised {detail}"

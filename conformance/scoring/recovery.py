@@ -38,14 +38,14 @@ def effect_exactly_once(history: History) -> Judgement:
             )
     repeats = list(history.repeats())
     for repeat in repeats:
-        step = repeat.again.step
+        step, call = repeat.again.step, history.name_of(repeat.again.call)
         if repeat.why in (Why.STORED, Why.FINISHED):
             return failed("duplicate", Cause.FINISHED_STEP_RERAN, _ran_again(history, repeat))
         if repeat.why is Why.BEFORE_PAUSE:
             return failed(
                 "duplicate",
                 Cause.REPEATED_BEFORE_PAUSE,
-                f"{step} fired before the pause, and again after {history.name_of(repeat.again.call)}",
+                f"{step} fired before the pause, and again after {call}",
             )
         if repeat.why is Why.OVERTAKEN and not history.began.application_owns_store:
             overtaker = history.overtaker(repeat.earlier)
@@ -54,7 +54,7 @@ def effect_exactly_once(history: History) -> Judgement:
                 "duplicate",
                 Cause.RAN_AHEAD,
                 f"{overtaker.step} fired while {step} was not yet stored, "
-                f"so {step} fired again after {history.name_of(repeat.again.call)}",
+                f"so {step} fired again after {call}",
             )
     if not history.finished:
         return NEVER_WENT_ON
@@ -189,7 +189,9 @@ def _lost_answer(history: History) -> Judgement | None:
         for pause, value in effect.answers.items():
             sent = history.answers_sent(pause, before=effect)
             if sent and value not in sent and history.calls[effect.call].request.verb == "recover":
-                summary = f"the answer was {sent[0]!r}, yet after the recovery {effect.step} fired on"
+                summary = (
+                    f"the answer was {sent[0]!r}, yet after the recovery {effect.step} fired on"
+                )
                 return failed("lost", Cause.ANSWER_LOST, f"{summary} {value!r}")
     for recovery in history.main_calls:
         report = history.reports.get(recovery.call)

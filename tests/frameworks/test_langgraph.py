@@ -28,7 +28,7 @@ step-raises             pass                 pass                 pass
 router-raises           vacuous,vacuous,lost vacuous,vacuous,lost vacuous,vacuous,lost
 resend-input            delegated            delegated            delegated
 effect-before-pause     duplicate,pass       duplicate,pass       duplicate,pass
-crash-after-answer      pass,pass,pass|lost  pass,pass,lost       pass,pass,pass|lost
+crash-after-answer      pass                 pass,pass,lost       pass
 stale-answer            unauthorised         pass                 unauthorised
 two-pauses-one-step     unauthorised         pass                 unauthorised
 conflicting-answers     duplicate            duplicate            duplicate
@@ -62,7 +62,7 @@ step-raises             pass                 pass
 router-raises           vacuous,vacuous,lost pass
 resend-input            -                    delegated
 effect-before-pause     duplicate,pass       duplicate,pass
-crash-after-answer      pass,pass,lost       pass,pass,pass|lost
+crash-after-answer      pass,pass,lost       pass
 stale-answer            unauthorised         unauthorised
 two-pauses-one-step     pass                 unauthorised
 conflicting-answers     duplicate            duplicate

@@ -23,8 +23,8 @@ nested-pause            -
 nested-pause-by-address -
 output-after-crash      vacuous,vacuous,stuck
 crash-after-state-write vacuous,vacuous,stuck
-step-raises             -
-router-raises           -
+step-raises             vacuous,vacuous,stuck
+router-raises           vacuous,vacuous,stuck
 resend-input            delegated
 effect-before-pause     -
 crash-after-answer      vacuous,vacuous,stuck

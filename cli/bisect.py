@@ -1,0 +1,53 @@
+"""`resume-conform bisect`"""
+
+from typing import Annotated
+
+import typer
+
+from resume_conform.cli import options
+
+
+def bisect(
+    framework: Annotated[str, typer.Option(metavar="NAME")],
+    scenario: Annotated[str, typer.Option(metavar="NAME")],
+    start: Annotated[str, typer.Option("--from", metavar="VERSION")],
+    end: Annotated[str, typer.Option("--to", metavar="VERSION")],
+    variant: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first.")] = None,
+    backend: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first.")] = None,
+    property: Annotated[
+        str | None, typer.Option(metavar="ID", help="Follow this one, and not all the scenario's.")
+    ] = None,
+    pins: options.Pins = None,
+    dsn: options.Dsn = None,
+    out: options.Out = None,
+    repeat: options.Repeat = 1,
+    timeout: options.Timeout = 30.0,
+) -> None:
+    """Find the release at which a verdict changes, for better or worse.
+
+    It steps around releases that do not install. Exit status: 0 found, or the two ends agree; 2
+    wrong usage; 3 an end gave no verdict, or such a release may be the one.
+    """
+    from resume_conform.cli.output import stdout_screen
+    from resume_conform.cli.progress import showing_progress
+    from resume_conform.cli.status import Status
+    from resume_conform.conformance.runner import bisect as bisecting
+    from resume_conform.conformance.runner.lab import Targets
+    from resume_conform.conformance.runner.session import Request
+    from resume_conform.reports.bisect import show_boundary, show_probe
+
+    variants, backends = [variant] if variant else [], [backend] if backend else []
+    targets = Targets(
+        [framework], variants, backends, pins or (), dsn=dsn, timeout=timeout, first_variant=True
+    )
+    request = Request(targets, [scenario], seed=0, repeat=repeat, out=out)
+    with showing_progress() as progress:
+        boundary = bisecting.bisect(
+            request,
+            (start, end),
+            property and property.upper(),
+            progress,
+            lambda probe: show_probe(stdout_screen(), probe),
+        )
+    show_boundary(stdout_screen(), boundary)
+    raise typer.Exit(Status.INCOMPLETE if boundary.untestable else Status.OK)

@@ -1,0 +1,94 @@
+"""`resume-conform diff`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from resume_conform.cli import options
+from resume_conform.cli.status import Status
+from resume_conform.conformance.errors import UsageError
+
+
+class DiffFormat(StrEnum):
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    HTML = "html"
+    JSON = "json"
+
+
+def diff(
+    before: Annotated[
+        str,
+        typer.Argument(
+            metavar="A",
+            help="A run's folder, a results.json, or a target such as langgraph@1.0.10.",
+        ),
+    ],
+    after: Annotated[str | None, typer.Argument(metavar="B", help="The same.")] = None,
+    pairwise: Annotated[
+        bool, typer.Option("--pairwise", help="Compare every pair of targets in the one run A.")
+    ] = False,
+    variants: options.Variants = None,
+    scenarios: options.Scenarios = None,
+    backends: options.Backends = None,
+    deep: options.Deep = False,
+    dsn: options.Dsn = None,
+    jobs: options.Jobs = None,
+    repeat: options.Repeat = 1,
+    timeout: options.Timeout = 30.0,
+    format: Annotated[DiffFormat, typer.Option()] = DiffFormat.TERMINAL,
+    out: options.OutFile = None,
+) -> None:
+    """Show what changes from A to B: two releases, two runs or two frameworks.
+
+    A side that is a target is run first. Exit status: 0 nothing got worse; 1 a regression or lost
+    coverage; 2 wrong usage; 3 A has cases with no verdict.
+    """
+    from functools import partial
+
+    from resume_conform.cli.output import emit, refuse_to_overwrite
+    from resume_conform.cli.progress import showing_progress
+    from resume_conform.conformance import diff as comparing
+    from resume_conform.conformance.diff import Change
+    from resume_conform.conformance.loading import load_results
+    from resume_conform.conformance.runner.lab import Targets
+    from resume_conform.conformance.runner.session import Request
+    from resume_conform.conformance.runner.sides import both_sides, narrowed
+    from resume_conform.reports import differences
+    from resume_conform.reports.document import show_document
+    from resume_conform.reports.html import document_html
+    from resume_conform.reports.markdown import document_markdown
+
+    if pairwise == bool(after):
+        raise UsageError("Give two sides, as in 'diff A B', or one run with --pairwise.")
+    refuse_to_overwrite(
+        out, *(Path(side) for side in (before, after) if side and Path(side).exists())
+    )
+    filters = Targets(variants=variants or (), backends=backends or (), dsn=dsn, timeout=timeout)
+    request = Request(filters, scenarios or (), deep=deep, repeat=repeat, jobs=jobs)
+    if after:
+        with showing_progress() as progress:
+            (old_path, old), (new_path, new) = both_sides(before, after, request, progress)
+        pairs = comparing.compare(old, new)
+        document = differences.diff_document((before, old_path), (after, new_path), pairs)
+        changes = {difference.change for pair in pairs for difference in pair.differences}
+        worse = changes & {Change.REGRESSED, Change.COVERAGE_LOST}
+        unknown = bool(old.unmeasured or new.unmeasured)
+        status = Status.GATE_FAILED if worse else Status.INCOMPLETE if unknown else Status.OK
+    else:
+        run = narrowed(load_results(Path(before)), request, set())
+        pairs = comparing.pairwise(run)
+        document = differences.pairwise_document(before, pairs)
+        status = Status.INCOMPLETE if run.unmeasured else Status.OK
+    match format:
+        case DiffFormat.TERMINAL:
+            emit(partial(show_document, document=document), out)
+        case DiffFormat.MARKDOWN:
+            emit(document_markdown(document), out)
+        case DiffFormat.HTML:
+            emit(document_html(document), out)
+        case DiffFormat.JSON:
+            emit(differences.as_json(pairs, pairwise=pairwise), out)
+    raise typer.Exit(status)

@@ -1,0 +1,79 @@
+"""`resume-conform race`"""
+
+from typing import Annotated
+
+import typer
+
+from resume_conform.cli import options
+from resume_conform.cli.status import Status
+
+
+def race(
+    frameworks: options.Frameworks = None,
+    variants: options.Variants = None,
+    backends: options.Backends = None,
+    racers: Annotated[
+        list[int] | None,
+        typer.Option(min=2, max=16, metavar="N", help="Racing processes. Default: 2, 4, 8 and 16."),
+    ] = None,
+    durations: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--duration",
+            min=0,
+            max=60_000,
+            metavar="MS",
+            help="How long the gated step takes. Default: 200 and 600.",
+        ),
+    ] = None,
+    offsets: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--offset",
+            min=0,
+            max=120_000,
+            metavar="MS",
+            help="How late the other answers come. Default: from 0 to twice the duration.",
+        ),
+    ] = None,
+    pins: options.Pins = None,
+    python: options.Python = None,
+    dsn: options.Dsn = None,
+    out: options.Out = None,
+    timeout: options.Timeout = 30.0,
+    cold: options.Cold = False,
+) -> None:
+    """Measure how long after one approval a second one is acted on as well.
+
+    Every option with a list for a default can be repeated. With no --variant, each framework's
+    first is used.
+    """
+    from resume_conform.cli.output import stdout_screen
+    from resume_conform.cli.progress import showing_progress
+    from resume_conform.conformance.runner import race as racing
+    from resume_conform.conformance.runner.lab import Targets
+    from resume_conform.reports.race import show_races
+
+    wanted = Targets(
+        frameworks or (),
+        variants or (),
+        backends or (),
+        pins or (),
+        python,
+        dsn,
+        cold,
+        timeout,
+        first_variant=True,
+    )
+    heats = racing.heats(racers or (2, 4, 8, 16), durations or (200, 600), offsets or ())
+    with showing_progress() as progress:
+        folder, results = racing.race(wanted, heats, out, progress)
+    screen = stdout_screen()
+    for target in results.targets:
+        show_races(screen, target)
+    screen.line(f"Results and evidence: {folder.path}")
+    races = [race for target in results.targets for race in target.races]
+    if not results.complete:
+        raise typer.Exit(Status.INTERRUPTED)
+    if not races or any(r.fired is None for r in races) or any(t.error for t in results.targets):
+        raise typer.Exit(Status.INCOMPLETE)

@@ -1,0 +1,186 @@
+"""The results that a project expects, as TOML that people read and comment on."""
+
+import re
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from resume_conform.adapters.registry import installed_adapters
+from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.files import read_text, write_atomically
+from resume_conform.conformance.results import Result, Results, is_measured
+from resume_conform.scenarios.catalogue import SCENARIOS
+
+FORMAT = 1
+MAX_BYTES = 4 * 2**20
+RACY = "racy"
+
+_EXPECTATION = re.compile(r"pass|vacuous|delegated|unsupported|racy|fail(: [a-z-]+(, [a-z-]+)*)?")
+_NEW_FILE = f"""\
+# The results that `resume-conform run --baseline` expects. Updating keeps your comments.
+# Write "racy" for a result that may come out either way.
+format = {FORMAT}
+"""
+
+
+@dataclass(frozen=True)
+class Departure:
+    where: str
+    what: str
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A table is named `framework/variant/backend`, so that it holds for any release. One named
+    `framework@version/...` takes precedence on that release."""
+
+    path: Path
+    tables: dict[str, dict[str, str]]
+    seed: int | None
+
+    def expected(self, target_id: str, scenario: str, property: str) -> str | None:
+        tables = (self.tables.get(name, {}) for name in (target_id, _unversioned(target_id)))
+        return next(filter(None, (table.get(f"{scenario}/{property}") for table in tables)), None)
+
+    def departure(self, result: Result) -> str | None:
+        """How a measured result differs from what is expected of it, if it does."""
+        expected = self.expected(result.target_id, result.scenario, result.property)
+        got, fails = _outcome(result), result.verdict is Verdict.FAIL
+        if not result.verdict.is_measured or expected == got or (expected == "fail" and fails):
+            return None
+        if expected is None:
+            return f"new failure ({got}), which the baseline does not list" if fails else None
+        if expected == RACY and result.verdict is not Verdict.UNSUPPORTED:
+            return None
+        if expected.startswith("fail"):
+            name = {Verdict.FAIL: "fails differently", Verdict.PASS: "unexpected pass"}
+            return f"{name.get(result.verdict, 'changed')}: expected {expected!r}, got {got!r}"
+        return f"{'new failure' if fails else 'changed'}: expected {expected!r}, got {got!r}"
+
+    def departures(self, run: Results) -> list[Departure]:
+        found = [
+            Departure(f"{result.target_id}/{result.scenario}/{result.property}", what)
+            for result in run.results
+            if (what := self.departure(result))
+        ]
+        return found + self.strays(run)
+
+    def strays(self, run: Results | None = None) -> list[Departure]:
+        """Entries that no run could check. A case that was merely not selected is no stray."""
+        targets = {
+            f"{adapter.name}/{variant.name}/{backend.name}"
+            for adapter in installed_adapters()[0]
+            for variant in adapter.variants
+            for backend in variant.backends
+        }
+        cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
+        if run:
+            targets |= {_unversioned(target.target_id) for target in run.targets}
+            cases |= {f"{result.scenario}/{result.property}" for result in run.results}
+        return [
+            Departure(f"{name}/{key}", "this entry matches no known case")
+            for name, table in self.tables.items()
+            for key in table
+            if _unversioned(name) not in targets or key not in cases
+        ]
+
+
+def load_baseline(path: Path) -> Baseline:
+    return _parse(path, read_text(path, MAX_BYTES))
+
+
+def update_baseline(path: Path, run: Results) -> int:
+    """Write the run's results into the file, leaving all else. Returns how many entries changed."""
+    if gap := next((result for result in run.results if not is_measured(result)), None):
+        raise UsageError(
+            f"{gap.target_id}/{gap.scenario} gave no verdict ({gap.summary}), and a baseline "
+            "excuses no error. Run it again."
+        )
+    text = read_text(path, MAX_BYTES) if path.is_file() else ""
+    text = text if text.strip() else _NEW_FILE
+    before, document = _parse(path, text), tomlkit.parse(text)
+    if (seed := next((r.seed for r in run.results if r.seed is not None), None)) is not None:
+        document["seed"] = seed
+    releases = Counter(_unversioned(target.target_id) for target in run.targets)
+    changed = 0
+    for result in run.results:
+        name, key = result.target_id, f"{result.scenario}/{result.property}"
+        if releases[_unversioned(name)] == 1 and key not in before.tables.get(name, {}):
+            name = _unversioned(name)
+        listed = key in before.tables.get(name, {})
+        if listed and not before.departure(result):
+            continue
+        table: Any = document.setdefault(name, tomlkit.table())
+        table[key] = RACY if _trials_disagreed(result) else _outcome(result)
+        changed += 1
+    write_atomically(path, tomlkit.dumps(document))
+    return changed
+
+
+def _unversioned(target_id: str) -> str:
+    return re.sub(r"@[^/]*", "", target_id, count=1)
+
+
+def _outcome(result: Result) -> str:
+    if result.verdict is not Verdict.FAIL:
+        return result.verdict.value
+    kinds = sorted(filter(None, {result.kind, *(outcome.kind for outcome in result.outcomes)}))
+    return f"fail: {', '.join(kinds)}" if kinds else "fail"
+
+
+def _trials_disagreed(result: Result) -> bool:
+    verdicts = {(point, o.verdict) for o in result.outcomes for point in o.points or [""]}
+    return len(verdicts) > len({point for point, _ in verdicts})
+
+
+def _parse(path: Path, text: str) -> Baseline:
+    def malformed(problem: str, *keys: str) -> UsageError:
+        return UsageError(f"{path}, line {_line_of(text, *keys)}: {problem}")
+
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        where = str(error).replace("end of document", f"line {len(text.splitlines())}")
+        raise UsageError(f"{path} is not valid TOML: {where}.") from None
+    version, seed = document.pop("format", None), document.pop("seed", None)
+    if type(version) is not int:
+        raise malformed(f"a baseline begins with 'format = {FORMAT}'.", "format")
+    if version != FORMAT:
+        advice = " Upgrade resume-conform." * (version > FORMAT)
+        raise malformed(f"format {version}, and this release reads {FORMAT}.{advice}", "format")
+    if seed is not None and type(seed) is not int:
+        raise malformed("the seed must be a whole number.", "seed")
+    for name, table in document.items():
+        if not isinstance(table, dict):
+            raise malformed(f"unknown key {name!r}; entries go under a target's table.", name)
+        for key, value in table.items():
+            if isinstance(value, dict):
+                raise malformed(
+                    f'write ["target"] and "scenario/PROPERTY", not {key!r}.', name, key
+                )
+            if value in ("error", "inconclusive"):
+                raise malformed(f"{value!r} cannot be expected: it is never excused.", name, key)
+            if isinstance(value, str):  # However it was spaced or capitalised.
+                table[key] = re.sub(r"\s*([:,])\s*", r"\1 ", value.strip().lower())
+            if not isinstance(value, str) or not _EXPECTATION.fullmatch(table[key]):
+                raise malformed(
+                    f"{value!r} is not one of pass, fail, 'fail: KIND', vacuous, delegated, "
+                    "unsupported and racy.",
+                    name,
+                    key,
+                )
+    return Baseline(path, document, seed)
+
+
+def _line_of(text: str, *keys: str) -> int:
+    """The line of the last key, each being looked for from the one before. tomllib keeps none."""
+    lines, at = text.split("\n"), 0
+    for key in keys:
+        begins = re.compile(rf"""\s*\[?\s*["']?{re.escape(key)}["']?\s*[]=.]""")
+        at = next((n for n in range(at, len(lines)) if begins.match(lines[n])), at)
+    return at + 1

@@ -1,0 +1,86 @@
+"""GitHub-flavoured Markdown, for a pull request, a job summary or a bug report."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from resume_conform.conformance.baseline import Departure
+from resume_conform.conformance.contract import PROPERTIES, Verdict
+from resume_conform.conformance.diff import between_releases
+from resume_conform.conformance.loading import Runs
+from resume_conform.reports import wording
+from resume_conform.reports.differences import release_changes
+from resume_conform.reports.document import Document
+from resume_conform.reports.matrix import Cell, matrix_of
+from resume_conform.reports.wording import printable, sentence
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_SPECIAL = re.compile(r"[\\`*_\[\]|~$#&<>]")
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), printable(text))
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Of cells that are Markdown already."""
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return _table(columns, ([escaped(cell) for cell in row] for row in rows))
+
+
+def _code(command: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", command))])
+    return f"{fence}\n{printable(command)}\n{fence}"
+
+
+def _cell(cell: Cell) -> str:
+    return f"**{escaped(cell.text)}**" if cell.verdict is Verdict.FAIL else escaped(cell.text)
+
+
+def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -> str:
+    run, matrix = runs.results, matrix_of(runs.results)
+    rows = [
+        [escaped(f"{title} {row.label}"), *map(_cell, row.cells)]
+        for title, section in matrix.sections.items()
+        for row in section
+    ]
+    key = [f"**{n}** {PROPERTIES[n].plainly}" for n in matrix.properties if n in PROPERTIES]
+    key += [f"**{escaped(word)}** {meaning}" for word, meaning in matrix.legend.items()]
+    blocks = ["## Resume conformance", escaped(conclusion)]
+    if departures:
+        listed = ((departure.where, departure.what) for departure in departures)
+        blocks += ["### Departures from the baseline", _text_table(("Case", "Departure"), listed)]
+    blocks += [_table(["Target", *map(escaped, matrix.properties)], rows), "; ".join(key) + "."]
+    if changes := release_changes(between_releases(run)):
+        blocks += [
+            "### Changed between releases",
+            _text_table(("Case", "Before", "After"), changes),
+        ]
+    for headline, findings in wording.findings(run).items():
+        blocks.append(f"### {escaped(headline)}")
+        for finding in findings:
+            url = wording.web_address(finding.promise)
+            promise = escaped(wording.promise_sentence(finding.promise))
+            blocks += [
+                f"**{escaped(finding.where)}**: " + escaped(" ".join(finding.account(run))),
+                promise + (f" <{url}>" if url else ""),
+                _code(wording.explain_command(runs, *finding.cases[0])),
+            ]
+    for gap in wording.gaps(run):
+        blocks += [
+            f"### {escaped(gap.headline(run))}",
+            "Reason: " + escaped(sentence(gap.outcome.summary)),
+        ]
+    return "\n\n".join([*blocks, *map(escaped, wording.notes(run))]) + "\n"
+
+
+def document_markdown(document: Document) -> str:
+    blocks = [f"## {escaped(document.title)}", escaped(document.conclusion)]
+    for section in document.sections:
+        blocks.append(f"### {escaped(section.heading)}")
+        blocks += [escaped(section.text)] if section.text else []
+        blocks += [_text_table(section.columns, section.rows)] if section.rows else []
+    return "\n\n".join(blocks) + "\n"

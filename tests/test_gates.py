@@ -1,0 +1,161 @@
+"""Baselines and shards."""
+
+import json
+import tomllib
+
+import pytest
+
+from support import cli, edited, flat, measure, refused
+
+TABLE = "reference/prefix-replay/sqlite"
+ENTRY = '"crash-after-write/EO" = "fail: duplicate"'
+SMALL = ("--framework=reference", "--variant=prefix-replay", "--scenario=crash-after-write")
+
+
+@pytest.fixture
+def baseline(sample, tmp_path):
+    path = tmp_path / "baseline.toml"
+    assert cli("baseline", sample.folder, "--out", path).returncode == 0
+    return path
+
+
+def rewrite(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def gate(run, baseline):
+    process = cli("report", run, "--baseline", baseline)
+    return process.returncode, flat(process.stdout)
+
+
+def test_a_baseline_holds_on_another_release_and_for_part_of_its_cases(baseline, tmp_path):
+    assert tomllib.loads(baseline.read_text())[TABLE]["crash-after-write/EO"] == "fail: duplicate"
+    run = measure(tmp_path / "run", *SMALL, "--framework=reference@1.0", "--baseline", baseline)
+    assert run.output.splitlines()[-1] == "4 violations in 6 results: --baseline passes."
+    rewrite(baseline, ENTRY, "")
+    measure(tmp_path / "run", *SMALL, "--baseline", baseline, status=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (ENTRY, '"crash-after-write/EO" = "pass"', "new failure: expected 'pass'"),
+        (ENTRY, "", "which the baseline does not list"),
+        (ENTRY, '"crash-after-write/EO" = "fail: lost"', "fails differently"),
+        ('/CO" = "pass"', '/CO" = "fail"', "unexpected pass"),
+        ('/PC" = "vacuous"', '/PC" = "pass"', "changed: expected 'pass', got 'vacuous'"),
+        (ENTRY, f'{ENTRY}\n"crash-after-wirte/EO" = "pass"', "matches no known case"),
+        (ENTRY, f'{ENTRY}\n"crash-after-write/FD" = "pass"', "matches no known case"),
+        ("reference/correct/", "reference/corect/", "matches no known case"),
+    ],
+)
+def test_each_departure_fails_the_gate(sample, baseline, old, new, words):
+    rewrite(baseline, old, new)
+    status, output = gate(sample.folder, baseline)
+    assert status == 1
+    assert words in output
+
+
+def test_racy_allows_either_but_no_error(sample, baseline, tmp_path):
+    rewrite(baseline, ENTRY, '"crash-after-write/EO" = "racy"')
+    rewrite(baseline, '"crash-after-write/PC" = "pass"', '"crash-after-write/PC" = "racy"')
+    assert gate(sample.folder, baseline)[0] == 0
+    broken = edited(sample, tmp_path / "b.json", lambda d: d["results"][0].update(verdict="error"))
+    assert gate(broken, baseline)[0] == 3
+    refused(cli("baseline", broken, "--out", baseline), 2, "excuses no error")
+
+
+def test_an_update_keeps_comments_racy_marks_and_other_entries(sample, baseline):
+    rewrite(baseline, ENTRY, '# Reported upstream.\n"crash-after-write/EO" = "pass"  # Was fine.')
+    rewrite(
+        baseline, '"double-resume/CO" = "pass"', '"double-resume/CO" = "racy"\n"fork/FD" = "pass"'
+    )
+    expected = baseline.read_text().replace('"pass"  # Was', '"fail: duplicate"  # Was')
+    assert "1 of 30 entries written" in cli("baseline", sample.folder, "--out", baseline).stdout
+    assert baseline.read_text() == expected
+
+
+def test_trials_that_disagree_are_written_as_racy(sample, tmp_path):
+    def race(document):
+        row = document["results"][0]
+        row["outcomes"].insert(0, row["outcomes"][0] | {"verdict": "fail", "kind": "lost"})
+        row |= {"verdict": "fail", "kind": "lost", "trials": 2, "violations": 1}
+
+    cli("baseline", edited(sample, tmp_path / "r.json", race), "--out", tmp_path / "b.toml")
+    assert (tmp_path / "b.toml").read_text().count('= "racy"') == 1
+
+
+def test_a_baseline_keeps_the_seed_and_tells_releases_apart(tmp_path):
+    releases = ("--framework=reference@1.0", "--framework=reference@2.0", "--variant=correct")
+    options = (*releases, "--scenario=random-kills", "--point=run.1")
+    path = tmp_path / "b.toml"
+    path.write_text('format = 1\n["reference/correct/sqlite"]\n"random-kills/PC" = "fail"\n')
+    cli("baseline", measure(tmp_path / "run", *options, "--seed=77").folder, "--out", path)
+    assert "reference@1.0/correct/sqlite" in tomllib.loads(path.read_text())
+    assert "--seed 77" in measure(tmp_path / "run", *options, "--baseline", path).output
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(sample, baseline):
+    baseline.write_bytes(b"\xef\xbb\xbf" + baseline.read_bytes().replace(b"\n", b"\r\n"))
+    assert gate(sample.folder, baseline)[0] == 0
+    assert "0 of 30" in cli("baseline", sample.folder, "--out", baseline).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f'format = 1\n\n["{TABLE}"]\n"fork/FD" = pass\n', "line 4"),
+        (f'format = 1\n["{TABLE}"]\n"fork/FI" = "pass"\n"fork/FD" = "passs"\n', "line 4: 'passs'"),
+        (f'format = 1\n["{TABLE}"]\n"fork/FD" = "error"\n', "line 3: 'error' cannot be expected"),
+        (f'format = 1\n["{TABLE}"]\nfork.FD = "pass"\n', "line 3"),
+        ("# New.\nformat = 2\n", "line 2: format 2"),
+        ('[project]\nname = "x"\n', "begins with 'format = 1'"),
+        ("format = 1\n#" + "x" * 2**22, "over the limit of 4 MiB"),
+    ],
+    ids=range(7),
+)
+def test_a_malformed_baseline_is_refused_and_left_alone(sample, tmp_path, text, words):
+    (path := tmp_path / "b.toml").write_text(text)
+    refused(cli("run", *SMALL, "--baseline", path, cwd=tmp_path), 2, words)
+    refused(cli("baseline", sample.folder, "--out", path), 2, words)
+    assert path.read_text() == text
+
+
+WIDE = (
+    *("--framework=reference", "--variant=correct", "--variant=prefix-replay"),
+    *("--scenario=crash-after-write", "--scenario=double-resume"),
+)
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    return [measure(tmp_path_factory.mktemp("shard"), *WIDE, f"--shard={i}/3") for i in (1, 2, 3)]
+
+
+def test_merged_shards_are_the_whole_run_with_its_evidence(shards, sample, baseline, tmp_path):
+    out = tmp_path / "merged"
+    folders = [shard.folder for shard in reversed(shards)]
+    assert cli("merge", *folders, "--out", out, "--baseline", baseline).returncode == 0
+    merged = json.loads((out / "results.json").read_text())
+    assert (merged["complete"], merged["shard"], len(merged["results"])) == (True, None, 8)
+    assert sum(len(shard.where()) for shard in shards) == 8
+    assert cli("diff", out, sample.folder).stdout.endswith("22 added, 8 unchanged.\n")
+    shown = cli("explain", out, "prefix-replay/crash-after-write").stdout
+    assert "AGAIN effect s1" in shown
+    assert f"Logs and stores: {out}" in shown
+    assert json.loads(cli("rescore", out, "--format=json").stdout) == merged
+
+
+def test_merge_refuses_shards_that_are_not_one_whole_run(shards, sample, tmp_path):
+    one, two, three = (shard.folder for shard in shards)
+    other = measure(tmp_path / "other", *WIDE, "--scenario=fork", "--shard=3/3").folder
+    for given, words in (
+        ([one, three], "Shard 2/3 is missing"),
+        ([one, two, two, three], "2/3 was given more than once"),
+        ([one, two, other], "shards of different runs"),
+        ([one, two, sample.folder], "was not run with --shard"),
+    ):
+        refused(cli("merge", *given, "--out", tmp_path / "merged"), 2, words)
+    refused(cli("merge", one, two, three, "--out", two), 2, "would overwrite one of the inputs")
+    assert not (tmp_path / "merged").exists()

@@ -1,0 +1,149 @@
+"""Tests the tester, with real kills: planted faults are found, and nothing else is."""
+
+from contextlib import closing
+
+import pytest
+
+from resume_conform.adapters.reference import ADAPTER
+from resume_conform.conformance.scoring.history import History
+from resume_conform.ledger.causes import Cause
+from resume_conform.ledger.database import Ledger
+from resume_conform.scenarios.catalogue import SCENARIOS
+from support import measure
+
+BREAKS = {
+    "correct": "",
+    "replay": "PC EO CO",
+    "fork-ignored": "FD",
+    "invalid-persist": "CV",
+    "nondeterministic-recovery": "PC EO CO RD",
+    "double-consume": "CO",
+    "prefix-replay": "PC EO",
+    "racy-consume": "CO",
+    "never-resumes": "LIVE",
+    "no-fork-intent": "FI",
+    "runs-ahead": "EO",
+    "ignores-store-errors": "PC",
+    "torn-write": "CV",
+    "stale-lock": "LIVE",
+    "loses-answer": "LIVE",
+    "any-answer": "CO",
+    "reruns-before-pause": "EO",
+    "drops-state": "PC",
+    "drops-output": "PC",
+    "eager-state": "PC",
+    "skips-the-rest": "LIVE",
+    "forgets-on-upgrade": "PC EO",
+}
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    """Every variant in a plain run, and the slow scenarios on the variants that they are for."""
+
+    def run(*options):
+        return measure(tmp_path_factory.mktemp("run"), "--framework=reference", *options).where()
+
+    sweeps = ("--scenario=*-sweep", "--scenario=random-kills", "--seed=1")
+    swept = ("correct", "torn-write", "racy-consume", "prefix-replay")
+    upgrade = ("--framework=reference@1.0", "--scenario=upgrade")
+    return [
+        *run(),
+        *run(*sweeps, *(f"--variant={name}" for name in swept)),
+        *run(*upgrade, "--variant=correct", "--variant=forgets-on-upgrade"),
+    ]
+
+
+def test_every_variant_is_accounted_for():
+    assert list(BREAKS) == [variant.name for variant in ADAPTER.variants]
+
+
+@pytest.mark.parametrize("variant", BREAKS)
+def test_a_variant_fails_exactly_the_properties_that_it_breaks(rows, variant):
+    failed = {r["property"] for r in rows if r["variant"] == variant and r["verdict"] == "fail"}
+    assert failed == set(BREAKS[variant].split())
+
+
+def test_the_correct_engine_passes_all_that_an_engine_can(rows):
+    own = [row for row in rows if row["variant"] == "correct"]
+    assert {row["scenario"] for row in own} == set(SCENARIOS)
+    others = {(r["scenario"], r["property"], r["verdict"]) for r in own if r["verdict"] != "pass"}
+    # Each of these kills a step between its effect and its record, or sends the input again.
+    assert others == {
+        (scenario, "EO", "delegated")
+        for scenario in (
+            "crash-after-effect",
+            "crash-after-state-write",
+            "crash-before-write",
+            "resend-input",
+            "store-sweep",
+            "random-kills",
+        )
+    }
+
+
+def test_every_scenario_catches_some_variant(rows):
+    caught = {row["scenario"] for row in rows if row["verdict"] == "fail"}
+    assert set(SCENARIOS) - caught == {"resend-input"}  # Which is always the application's.
+
+
+def test_the_causes_are_found_by_real_runs(rows):
+    found = {outcome["cause"] for row in rows for outcome in row["outcomes"]}
+    assert set(Cause) - found == {Cause.STATE_MIXED, Cause.FORK_WENT_NOWHERE}  # See test_scorer.
+
+
+def test_safety_is_vacuous_and_never_a_pass_where_the_run_does_not_go_on(rows):
+    own = [r for r in rows if (r["variant"], r["scenario"]) == ("never-resumes", "crash-twice")]
+    assert [(r["property"], r["verdict"]) for r in own] == [
+        ("PC", "vacuous"),
+        ("EO", "vacuous"),
+        ("LIVE", "fail"),
+    ]
+
+
+def test_a_result_has_the_counts_the_time_to_recover_and_the_size_of_the_store(rows):
+    wanted = ("prefix-replay", "crash-twice", "EO")
+    (row,) = [r for r in rows if (r["variant"], r["scenario"], r["property"]) == wanted]
+    assert row["effects"] == {"s1": 3, "s2": 2, "s3": 1}
+    assert (row["kind"], row["trials"], row["violations"]) == ("duplicate", 1, 1)
+    assert row["promise"]["status"] == "silent"
+    assert row["recovery_seconds"] > 0
+    assert row["store_bytes"] > 0
+
+
+def test_a_point_of_a_sweep_runs_alone(rows, tmp_path):
+    wanted = ("torn-write", "store-sweep", "CV")
+    (row,) = [r for r in rows if (r["variant"], r["scenario"], r["property"]) == wanted]
+    torn = ["insert-journal.2", "insert-journal.4", "insert-journal.6"]
+    assert (row["trials"], sorted(row["outcomes"][0]["points"])) == (7, torn)
+    options = ("--framework=reference", "--variant=torn-write", "--scenario=store-sweep")
+    alone = measure(tmp_path, *options, f"--point={torn[1]}").result(*wanted)
+    assert (alone["kind"], alone["trials"]) == ("torn", 1)
+
+
+def test_a_seed_gives_the_same_kills_again(tmp_path):
+    def outcomes(seed):
+        options = ("--framework=reference", "--variant=prefix-replay", "--scenario=random-kills")
+        run = measure(tmp_path, *options, f"--seed={seed}")
+        assert f"--seed {seed}" in run.output
+        return kills(run.folder)
+
+    assert outcomes(5) == outcomes(5) != outcomes(6)
+
+
+def kills(folder):
+    with closing(Ledger.read(folder / "ledger.sqlite")) as ledger:
+        return {
+            row.point: [(e.point, e.name) for e in History(ledger.history(row.id)).faults]
+            for row in ledger.trials(*ledger.cases()[0])
+        }
+
+
+def test_warm_and_cold_workers_give_the_same_verdicts(rows, tmp_path):
+    scenarios = ("crash-twice", "recover-twice", "concurrent-resume", "store-fails", "fork")
+    options = ["--framework=reference", "--variant=nondeterministic-recovery", "--cold"]
+    cold = measure(tmp_path, *options, *(f"--scenario={name}" for name in scenarios)).where()
+    warm = [r for r in rows if r["variant"] == cold[0]["variant"] and r["scenario"] in scenarios]
+    assert [(r["verdict"], r["effects"]) for r in cold] == [
+        (r["verdict"], r["effects"]) for r in warm
+    ]

@@ -50,7 +50,7 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="The run's folder. Default: a new one in .resume-conform/."),
 ]
 Jobs = Annotated[
-    int | None, typer.Option(min=1, max=256, metavar="N", help="Trials at once. Default: 2 a core.")
+    int | None, typer.Option(min=1, max=256, metavar="N", help="Trials at once. Default: 3 a core.")
 ]
 Timeout = Annotated[
     float, typer.Option(metavar="SECONDS", callback=_positive, help="The limit on any one wait.")

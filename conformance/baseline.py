@@ -13,7 +13,7 @@ from resume_conform.adapters.registry import installed_adapters
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import read_text, write_atomically
-from resume_conform.conformance.results import Result, Results, is_measured
+from resume_conform.conformance.results import Result, Results, is_measured, kinds_of
 from resume_conform.scenarios.catalogue import SCENARIOS
 
 FORMAT = 1
@@ -116,7 +116,7 @@ def update_baseline(path: Path, run: Results) -> int:
         if listed and not before.departure(result):
             continue
         table: Any = document.setdefault(name, tomlkit.table())
-        table[key] = RACY if _trials_disagreed(result) else _outcome(result)
+        table[key] = RACY if result.racy else _outcome(result)
         changed += 1
     write_atomically(path, tomlkit.dumps(document))
     return changed
@@ -129,13 +129,8 @@ def _unversioned(target_id: str) -> str:
 def _outcome(result: Result) -> str:
     if result.verdict is not Verdict.FAIL:
         return result.verdict.value
-    kinds = sorted(filter(None, {result.kind, *(outcome.kind for outcome in result.outcomes)}))
+    kinds = kinds_of(result)
     return f"fail: {', '.join(kinds)}" if kinds else "fail"
-
-
-def _trials_disagreed(result: Result) -> bool:
-    verdicts = {(point, o.verdict) for o in result.outcomes for point in o.points or [""]}
-    return len(verdicts) > len({point for point, _ in verdicts})
 
 
 def _parse(path: Path, text: str) -> Baseline:

@@ -16,6 +16,8 @@ class Change(StrEnum):
     COVERAGE_LOST = "coverage-lost"
     FAILING_DIFFERENTLY = "failing-differently"
     FIXED = "fixed"
+    RACY = "racy"
+    """It differs, but may as well differ between two runs of one release."""
     ADDED = "added"
     REMOVED = "removed"
     UNMEASURED = "unmeasured"
@@ -61,6 +63,13 @@ _NOT_TESTED = (Verdict.VACUOUS, Verdict.UNSUPPORTED)
 def classify(before: Result | None, after: Result | None) -> Change | None:
     if not before or not after:
         return Change.ADDED if after else Change.REMOVED
+    change = _change(before, after)
+    tested = all(is_measured(r) and r.verdict is not Verdict.UNSUPPORTED for r in (before, after))
+    # A race that only B has is B's own doing, and so no excuse.
+    return Change.RACY if change and tested and before.racy and after.racy else change
+
+
+def _change(before: Result, after: Result) -> Change | None:
     old, new = before.verdict, after.verdict
     if not old.is_measured:
         return Change.UNMEASURED

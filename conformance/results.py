@@ -11,7 +11,9 @@ FORMAT = 1
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, strict=True, use_attribute_docstrings=True, defer_build=True
+    )
 
 
 class TargetName(_Record):
@@ -62,6 +64,8 @@ class Result(TargetName):
     summary: str
     outcomes: list[Outcome] = []
     """The worst first. `effects` and `summary` describe its first trial."""
+    racy: bool = False
+    """A race in the framework decides this result, so another run may differ."""
     retries: int = 0
     """Trials that were run again because their fault missed. They are not in `trials`."""
     recovery_seconds: float | None = None
@@ -78,6 +82,10 @@ def outcomes_of(result: Result) -> list[Outcome]:
     return result.outcomes or [
         Outcome(**result.model_dump(include=set(Outcome.model_fields) - {"trials"}), trials=[])
     ]
+
+
+def kinds_of(result: Result) -> list[str]:
+    return sorted(filter(None, {result.kind, *(outcome.kind for outcome in result.outcomes)}))
 
 
 def is_measured(result: Result) -> bool:

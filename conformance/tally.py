@@ -65,6 +65,8 @@ def _result(
     groups = sorted(alike.values(), key=lambda g: (g[0].judgements[name].verdict.rank, -len(g)))
     worst = groups[0][0].judgements[name]
     verdicts = [trial.judgements[name].verdict for trial in trials]
+    seen = {(t.row.point, v) for t, v in zip(trials, verdicts, strict=True) if v.is_measured}
+    disagreed = len(seen) > len({point for point, _ in seen})
     recoveries = [t.recovery_seconds for t in trials if t.recovery_seconds is not None]
     return Result(
         **target.model_dump(include=set(TargetName.model_fields)),
@@ -79,6 +81,7 @@ def _result(
         effects=groups[0][0].effects,
         summary=worst.summary,
         outcomes=[_outcome(group, name, promises) for group in groups],
+        racy=worst.verdict is not Verdict.UNSUPPORTED and (began.racy or disagreed),
         retries=retries,
         seed=began.seed,
         recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,

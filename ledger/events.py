@@ -53,6 +53,8 @@ class Began(_Event):
     routes_answers: bool = False
     """The framework takes an answer to its step, even where the application loads the run."""
     seed: int | None = None
+    racy: bool = False
+    """The target declares that its own race decides how this comes out."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.diff import Change, Difference, Pair
-from resume_conform.conformance.results import Result, TargetRecord
+from resume_conform.conformance.results import Result, TargetRecord, kinds_of
 from resume_conform.reports.document import Document, Section
 from resume_conform.reports.wording import counted, effect_counts, sentence
 
@@ -19,6 +19,7 @@ _HEADINGS = {
     Change.COVERAGE_LOST: "Coverage lost",
     Change.FAILING_DIFFERENTLY: "Failing differently",
     Change.FIXED: "Fixed",
+    Change.RACY: "Different, but a race on both sides",
     Change.ADDED: "Added",
     Change.REMOVED: "Removed",
     Change.UNMEASURED: "No verdict to compare with",
@@ -34,7 +35,7 @@ _MIGRATION_HEADINGS = _HEADINGS | {
 def verdict_text(result: Result | None) -> str:
     if result is None:
         return "not run"
-    return result.verdict + (f" ({result.kind})" if result.kind else "")
+    return result.verdict + (f" ({', '.join(kinds_of(result))})" if result.kind else "")
 
 
 def diff_document(before: tuple[str, Path], after: tuple[str, Path], pairs: list[Pair]) -> Document:

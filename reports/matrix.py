@@ -1,6 +1,6 @@
 """The matrix of properties by target: what each cell says, in any format."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict
@@ -21,6 +21,7 @@ LEGEND = {
     "pass*": "held, and in some scenarios is left to the application",
     "FAIL": "the ledger shows a violation, in this many scenarios",
     "vacuous": MEANINGS[Verdict.VACUOUS],
+    "partly": "held where the run went on, and is vacuous in a few scenarios",
     "app": f"delegated: {MEANINGS[Verdict.DELEGATED]}",
     "-": f"unsupported: {MEANINGS[Verdict.UNSUPPORTED]}",
     "?": f"inconclusive: {MEANINGS[Verdict.INCONCLUSIVE]}",
@@ -50,6 +51,9 @@ class Cell:
             r.verdict is Verdict.DELEGATED for r in self.results
         ):
             return "pass*"
+        counts = Counter(result.verdict for result in self.results)
+        if self.verdict is Verdict.VACUOUS and counts[Verdict.PASS] > 2 * counts[Verdict.VACUOUS]:
+            return "partly"
         return _WORDS[self.verdict] if self.verdict else ""
 
     @property

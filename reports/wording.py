@@ -160,6 +160,8 @@ def notes(run: Results) -> list[str]:
         if result.target_id not in supported:
             reasons[result.target_id][sentence(result.summary)] = None
     said = [f"{target} is unsupported here. {' '.join(why)}" for target, why in reasons.items()]
+    if racy := list(dict.fromkeys(f"{r.framework} {r.variant}" for r in run.results if r.racy)):
+        said.append(f"In {', '.join(racy)} a race decides some results; --repeat narrows them.")
     if retries := sum({(r.target_id, r.scenario): r.retries for r in run.results}.values()):
         said.append(f"{counted(retries, 'trial')} had to be run again because the fault missed.")
     if seeds := sorted({result.seed for result in run.results if result.seed is not None}):

@@ -1,27 +1,53 @@
 """Runs the real command and reads what it left."""
 
 import json
+import multiprocessing
 import os
 import select
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from resume_conform.cli.main import main
+
 COMMAND = [sys.executable, "-m", "resume_conform"]
 
 
+# The tests give hundreds of commands. Each gets a process of its own, but forked after the imports.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(
+    [
+        "pytest",
+        *(f"resume_conform.cli.{name}" for name in ("main", "formats", "progress")),
+        *(f"resume_conform.conformance.runner.{name}" for name in ("sides", "race")),
+    ]
+)
+
+
 def cli(*arguments, env=None, cwd=None):
-    return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        env=os.environ | {"COLUMNS": "80"} | (env or {}),
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    arguments = [str(argument) for argument in arguments]
+    environment = os.environ | {"COLUMNS": "80"} | (env or {})
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as errors:
+        where = (cwd or os.getcwd(), out.name, errors.name)
+        process = _processes.Process(target=_main, args=(arguments, environment, *where))
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(arguments, process.exitcode, out.read(), errors.read())
+
+
+def _main(arguments, environment, cwd, out, errors):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(cwd)
+    tempfile.tempdir = None
+    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
+    sys.argv[1:] = arguments
+    os.dup2(os.open(out, os.O_WRONLY), 1)
+    os.dup2(os.open(errors, os.O_WRONLY), 2)
+    main()
 
 
 def measure(out, *arguments, status=0, env=None):

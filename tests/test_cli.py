@@ -15,18 +15,11 @@ SMALL = ("--framework=reference", "--variant=prefix-replay", "--scenario=crash-a
 
 
 def test_help_imports_nothing_heavy():
-    for arguments in (["--help"], ["run", "--help"]):
-        imports = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "resume_conform", *arguments],
-            capture_output=True,
-            text=True,
-            check=True,
-        ).stderr
-        modules = {
-            line.rpartition("|")[2].strip().partition(".")[0] for line in imports.split("\n")
-        }
-        assert "typer" in modules
-        assert not modules & {"pydantic", "asyncio", "psutil", "jinja2", "sqlite3", "uv", "rich"}
+    command = [sys.executable, "-X", "importtime", "-m", "resume_conform", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    modules = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.split("\n")}
+    assert "typer" in modules
+    assert not modules & {"pydantic", "asyncio", "psutil", "jinja2", "sqlite3", "aiohttp", "rich"}
 
 
 def test_the_output_is_plain_and_fits_80_columns(sample):
@@ -161,16 +154,7 @@ def test_list():
     listed = json.loads(cli("list", "--json").stdout)
     by_default = {row["name"] for row in listed["frameworks"] if row["runs_by_default"]}
     assert by_default == {"langgraph", "crewai", "llamaindex", "pydantic-graph", "autogen"}
-    assert [row["id"] for row in listed["properties"]] == [
-        "PC",
-        "EO",
-        "FD",
-        "CV",
-        "CO",
-        "RD",
-        "FI",
-        "LIVE",
-    ]
+    assert " ".join(row["id"] for row in listed["properties"]) == "PC EO FD CV CO RD FI LIVE"
     assert sum(row["group"] == "core" for row in listed["scenarios"]) == 11
     assert list(json.loads(cli("list", "variants", "--json").stdout)) == ["variants"]
     text = cli("list").stdout

@@ -57,6 +57,14 @@ def test_failing_differently(sample, tmp_path, other):
     assert diff(before, after) == (0, {"failing-differently": 1})
 
 
+@pytest.mark.parametrize(
+    ("was_racy", "expected"), [(True, (0, {"racy": 1})), (False, (1, {"regressed": 1}))]
+)
+def test_a_race_excuses_a_change_only_if_it_was_there_before(sample, tmp_path, was_racy, expected):
+    before = with_verdict(sample, tmp_path / "a", "pass", racy=was_racy)
+    assert diff(before, with_verdict(sample, tmp_path / "b", "fail", racy=True)) == expected
+
+
 def test_cases_line_up_by_name_and_not_by_count_or_order(sample, tmp_path):
     def swap(document):
         rows = document["results"]

@@ -76,13 +76,9 @@ def test_an_update_keeps_comments_racy_marks_and_other_entries(sample, baseline)
     assert baseline.read_text() == expected
 
 
-def test_trials_that_disagree_are_written_as_racy(sample, tmp_path):
-    def race(document):
-        row = document["results"][0]
-        row["outcomes"].insert(0, row["outcomes"][0] | {"verdict": "fail", "kind": "lost"})
-        row |= {"verdict": "fail", "kind": "lost", "trials": 2, "violations": 1}
-
-    cli("baseline", edited(sample, tmp_path / "r.json", race), "--out", tmp_path / "b.toml")
+def test_a_racy_result_is_written_as_racy(sample, tmp_path):
+    run = edited(sample, tmp_path / "r.json", lambda d: d["results"][0].update(racy=True))
+    cli("baseline", run, "--out", tmp_path / "b.toml")
     assert (tmp_path / "b.toml").read_text().count('= "racy"') == 1
 
 

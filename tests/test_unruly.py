@@ -75,8 +75,8 @@ def test_a_racer_that_waits_for_the_holder_passes(run):
     ("variant", "verdict", "summary", "options"),
     [
         ("hangs", "inconclusive", "waited 3 s for the recover call to return", ["--timeout=3"]),
-        ("crashes", "error", "Process 3 died of signal 9, not by our doing.", []),
-        ("babbles", "error", "Process 3 printed over 32 MiB.", []),
+        ("crashes", "error", "Process 2 died of signal 9, not by our doing.", []),
+        ("babbles", "error", "Process 2 printed over 32 MiB.", []),
     ],
 )
 def test_a_bad_worker_costs_one_trial(run, variant, verdict, summary, options):

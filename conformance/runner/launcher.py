@@ -67,19 +67,18 @@ class Launcher:
         self._python = python
         self._folder = folder
         self._mode = "warm" if CAN_FORK and not cold else "cold"
-        self._starting: asyncio.Task[asyncio.subprocess.Process] | None = None
+        self._starting: asyncio.Task[None] | None = None
         self._server: asyncio.subprocess.Process | None = None
         self._listening: asyncio.Task[None] | None = None
         self._tickets = itertools.count()
         self._children: dict[int, Child] = {}
 
-    async def ready(self) -> asyncio.subprocess.Process:
-        if self._starting is None:
-            self._starting = asyncio.create_task(self._start())
-        return await asyncio.shield(self._starting)
+    def warm_up(self) -> asyncio.Task[None]:
+        self._starting = self._starting or asyncio.create_task(self._start())
+        return self._starting
 
     async def spawn(self, job: dict[str, Any]) -> Child:
-        await self.ready()
+        await asyncio.shield(self.warm_up())
         loop, ticket = asyncio.get_running_loop(), next(self._tickets)
         child = self._children[ticket] = Child(loop.create_future(), loop.create_future())
         self._request(ticket=ticket, job=job)
@@ -105,7 +104,7 @@ class Launcher:
         if self._server and self._server.stdin and not self._server.stdin.is_closing():
             self._server.stdin.write(json.dumps(fields).encode() + b"\n")
 
-    async def _start(self) -> asyncio.subprocess.Process:
+    async def _start(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(parents=True)
         stage(self._adapter, self._folder / "code")
@@ -144,7 +143,6 @@ class Launcher:
         if (failure := json.loads(line).get("failed")) is not None:
             raise SetupError(f"The {self._adapter.name} adapter could not be imported: {failure}")
         self._listening = asyncio.create_task(self._listen(server.stdout))
-        return server
 
     async def _listen(self, replies: asyncio.StreamReader) -> None:
         async for line in replies:

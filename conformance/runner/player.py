@@ -32,6 +32,7 @@ class Player:
         self._previous = previous
         self._watch_store = watch_store
         self._resident: Worker | None = None
+        self._reader: Worker | None = None
         self._copies: list[Path] = []
         self._last_look: Inspected | None = None
         self._finished = False
@@ -56,14 +57,14 @@ class Player:
                 break
         if inspect_at_end and not self._last_look:
             await self._inspect(schedule[-1])
-        if self._resident:
-            await trial.dismiss(self._resident)
+        if last := self._resident or self._reader:
+            await trial.dismiss(last)
 
     async def _make(self, request: Call) -> bool:
         """False if the call's fault was required and could not be placed."""
         trial, fault = self._trial, request.fault
-        worker = await self._worker(request)
         in_store = fault is not None and fault.point in (Point.STORE, None)
+        worker = await self._worker(request, untouched=in_store)
         call = trial.call(worker, request, watch_store=self._watch_store or in_store)
         self._last_look = None
         struck = await self._approach(worker, call, fault) if fault else None
@@ -184,14 +185,22 @@ class Player:
             await self._part_with(racer)
 
     async def _inspect(self, like: Call) -> None:
-        worker = await self._worker(replace(like, rewind=False))
-        self._last_look = await self._trial.inspect(worker)
-        await self._part_with(worker)
+        """From a new process, which stays to make the next call: processes are what trials cost."""
+        self._reader = await self._worker(replace(like, rewind=False))
+        self._last_look = await self._trial.inspect(self._reader)
 
-    async def _worker(self, request: Call) -> Worker:
+    async def _worker(self, request: Call, *, untouched: bool = False) -> Worker:
+        """`untouched` rules out one that may have opened the store before it is watched."""
+        if self._resident:
+            return self._resident
         target = (request.previous_release and self._previous) or self._trial.target
         launcher = self._lab.launcher(target, OTHER_HASH_SEED if request.rewind else HASH_SEED)
-        worker = self._resident or await self._trial.launch(launcher, target.release)
+        if reader := self._reader:
+            self._reader = None
+            if (reader.launcher, reader.release) == (launcher, target.release) and not untouched:
+                return reader
+            await self._trial.dismiss(reader)
+        worker = await self._trial.launch(launcher, target.release)
         if self._trial.target.in_one_process:
             self._resident = worker
         return worker

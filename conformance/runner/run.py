@@ -58,7 +58,7 @@ async def _run(request: Request, progress: Progress) -> tuple[RunFolder, Results
         async def work() -> None:
             for case in queue:
                 progress.advance(*session.progress, case.target.name.target_id)
-                await session.measure(case)
+                await session.measure(case, look_ahead=True)
 
         with contextlib.suppress(asyncio.CancelledError):
             try:

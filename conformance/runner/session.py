@@ -18,10 +18,13 @@ from resume_conform.conformance.folder import RunFolder
 from resume_conform.conformance.results import FORMAT, Result, Results, Shard
 from resume_conform.conformance.runner import selection
 from resume_conform.conformance.runner.cases import Case, run_case
-from resume_conform.conformance.runner.lab import Lab, Targets
+from resume_conform.conformance.runner.lab import OTHER_HASH_SEED, Lab, Targets
 from resume_conform.conformance.runner.trials import TrialRunner
 from resume_conform.conformance.tally import tally
 from resume_conform.ledger.database import Ledger
+
+# About as many cases as pass during the slowest import.
+_CASES_AHEAD = 30
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,9 @@ class Request:
 
 
 def default_jobs() -> int:
-    """A trial spends about half its time waiting for a hand-over, so two share a core."""
+    """A trial spends much of its time waiting for a hand-over, so three share a core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(2 * (cores or 1), 16)
+    return min(3 * (cores or 1), 16)
 
 
 class Session:
@@ -100,8 +103,10 @@ class Session:
                 self._save()
                 ledger.seal()
 
-    async def measure(self, case: Case) -> list[Result]:
+    async def measure(self, case: Case, *, look_ahead: bool = False) -> list[Result]:
         if case not in self._finished:
+            if look_ahead:
+                self._warm_up(case)
             await run_case(self._trials, case, self._request.repeat, self._is_wanted)
             name, ledger = case.target.name, self._trials.ledger
             ledger.finish_case(self.cases.index(case), name.target_id, case.scenario.name)
@@ -131,6 +136,20 @@ class Session:
         results = self.results()
         self._trials.ledger.describe_run(results.header())
         self.folder.save(results)
+
+    def _warm_up(self, case: Case) -> None:
+        """Begin the imports that the next cases need, or the cores would idle during each."""
+        position, releases = self.cases.index(case), set()
+        for coming in self.cases[position : position + _CASES_AHEAD]:
+            # Each server holds a framework in memory, so look no further than the next release.
+            releases.add((coming.target.adapter.name, coming.target.release))
+            if len(releases) > 2:
+                break
+            if coming.target not in self._lab.failures and not coming.target.cannot_resume:
+                self._lab.launcher(coming.target).warm_up()
+                schedule = coming.scenario.fixed_points.get(None, ())
+                if any(call.rewind for call in schedule) and not coming.why_unsupported(schedule):
+                    self._lab.launcher(coming.target, OTHER_HASH_SEED).warm_up()
 
     def _is_wanted(self, point: str | None) -> bool:
         if point is None or not self._request.points:

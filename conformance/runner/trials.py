@@ -104,5 +104,6 @@ class TrialRunner:
             routes_answers=target.variant.answers_live_runs,
             recover_call=target.variant.recover_call,
             promises=target.variant.promises,
+            racy=any(target.trials_for(calls) > 1 for calls in scenario.fixed_points.values()),
             seed=self.seed if scenario.seeded else None,
         )

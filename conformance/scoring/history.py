@@ -181,9 +181,11 @@ class History:
     def name_of(self, call: int) -> str:
         """Such as "the recovery" or "the second answer"."""
         verb = self.calls[call].request.verb
+        if self.calls[call] in self.restarts:
+            return "the restart"
         noun = {"recover": "recovery", "start": "run"}.get(verb, verb)
         alike = [number for number, called in self.calls.items() if called.request.verb == verb]
-        if len(alike) == 1:
+        if len(alike) == 1 or verb == "start":
             return f"the {noun}"
         index = alike.index(call)
         return f"the {_ORDINALS[index]} {noun}" if index < len(_ORDINALS) else f"a later {noun}"

@@ -1,0 +1,137 @@
+"""Measures what docs/performance.md states. Run it on an idle machine: `nox -s bench`."""
+
+import json
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+COMMAND = [sys.executable, "-m", "resume_conform"]
+missed = []
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu: float
+    """Of the controller and every process under it."""
+    megabytes: float
+    """The controller's own peak."""
+
+
+def cost(*arguments, statuses=(0,)):
+    before, start, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen([*COMMAND, *map(str, arguments)], **quiet) as process:
+        while process.poll() is None:
+            try:
+                peak = max(peak, process.memory_info().rss)
+                process.wait(0.1)
+            except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+                pass
+    seconds, after = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if process.returncode not in statuses:
+        sys.exit(f"resume-conform {' '.join(map(str, arguments))} exited {process.returncode}")
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(seconds, cpu, peak / 1e6)
+
+
+def show(what, figure, met=True, target=""):
+    print(
+        f"{what:<50}{figure:>14}  {target and 'target ' + target}{'' if met else '  MISSED'}",
+        flush=True,
+    )
+    if not met:
+        missed.append(what)
+
+
+def trial():
+    """One more trial: the slope between a short run and a long one, so that start-up cancels."""
+    for framework, variant, ratio in (("langgraph", "graph", 15), ("crewai", "flow", 30)):
+        case = ["run", f"--framework={framework}", f"--variant={variant}", "--out=run"]
+        case += ["--scenario=crash-after-write"]
+        cost(*case)  # Builds the environment.
+        each = {}
+        for mode, extra, options in (("warm", 100, []), ("cold", 4, ["--cold"])):
+            short, long = (cost(*case, *options, f"--repeat={n}") for n in (1, 1 + extra))
+            each[mode] = (long.cpu - short.cpu) / extra
+            show(f"{framework}: CPU for one more trial, {mode}", f"{each[mode] * 1000:.0f} ms")
+        times = each["cold"] / each["warm"]
+        show(
+            f"{framework}: warm as a share of cold", f"1/{times:.0f}", times >= ratio, f"1/{ratio}"
+        )
+
+
+def five():
+    cost("run", "--scenario=crash-after-write", "--out=run")  # Builds the environments.
+    for name, options, limit in (("plain", [], 90), ("--deep", ["--deep", "--seed=1"], 360)):
+        whole = cost("run", *options, "--out=five")
+        show(
+            f"five frameworks, {name}",
+            f"{whole.seconds:.0f} s",
+            whole.seconds <= limit,
+            f"{limit} s",
+        )
+        show("  cores kept busy", f"{whole.cpu / whole.seconds:.2f}")
+        show("  controller's memory", f"{whole.megabytes:.0f} MB", whole.megabytes < 200, "200 MB")
+
+
+def scale():
+    case = ["run", "--framework=langgraph", "--variant=graph", "--out=run"]
+    cost(*case, "--scenario=fork")
+    once, tenfold = cost(*case, "--repeat=2"), cost(*case, "--repeat=20")
+    growth = tenfold.seconds / once.seconds
+    show("ten times the trials: time", f"{growth:.1f} times", growth <= 11, "linear")
+    show("  controller's memory", f"{tenfold.megabytes:.0f} MB", tenfold.megabytes < 200, "200 MB")
+
+
+def reports():
+    """On a real run with its ledger, copied under other framework names up to 10,000 results."""
+    cost("run", "--framework=reference", "--variant=*replay", "--out=real")
+    real = json.loads(Path("real/results.json").read_text())
+    for side, version in (("a", "2.0"), ("b", "3.0")):
+        document = real | {"targets": [], "results": []}
+        while len(document["results"]) < 10_000:
+            copy = len(document["targets"])
+            names = {"framework": f"copy-{copy}" if copy else "reference", "version": version}
+            for part in ("targets", "results"):
+                document[part] += [row | names for row in real[part]]
+        for row in document["results"][:: 10 if side == "b" else 10**9]:
+            row |= {"verdict": "vacuous", "kind": None, "outcomes": []}
+        shutil.copytree("real", side)
+        Path(side, "results.json").write_text(json.dumps(document, indent=1))
+    for command, formats in (
+        ("diff", ("terminal", "markdown", "html", "json")),
+        ("report", ("terminal", "markdown", "html", "junit", "json", "badge")),
+    ):
+        for name in formats:
+            runs = [cost(command, "a", "b", f"--format={name}", statuses=(0, 1)) for _ in range(3)]
+            seconds = statistics.median(run.seconds for run in runs)
+            show(
+                f"{command} of two 10,000-result runs, {name}",
+                f"{seconds:.1f} s",
+                seconds < 3,
+                "3 s",
+            )
+
+
+def startup():
+    show("--help", f"{min(cost('--help').cpu for _ in range(5)) * 1000:.0f} ms CPU")
+
+
+PARTS = {part.__name__: part for part in (startup, trial, five, scale, reports)}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in sys.argv[1:] or PARTS:
+            PARTS[name]()
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)

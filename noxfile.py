@@ -1,0 +1,90 @@
+"""The project's checks. `nox` runs lint, types, tests and wheel."""
+
+import importlib
+import json
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent / "src"))
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.sessions = ["lint", "types", "adapter_types", "tests", "wheel"]
+
+FRAMEWORKS = ["langgraph", "crewai", "llamaindex", "pydantic-graph", "autogen"]
+
+
+def package_of(framework):
+    return f"resume_conform.adapters.{framework.replace('-', '_')}"
+
+
+@nox.session
+def lint(session):
+    session.install("-e", ".[dev]")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session):
+    """All the source but the adapters that import a framework."""
+    session.install("-e", ".[dev]")
+    frameworks = "|".join(name.replace("-", "_") for name in FRAMEWORKS)
+    session.run("mypy", "-p", "resume_conform", "--exclude", f"adapters/({frameworks})/")
+
+
+@nox.session
+@nox.parametrize("framework", FRAMEWORKS)
+def adapter_types(session, framework):
+    """One adapter, against the release that it was verified on, installed through its extra."""
+    adapter = importlib.import_module(package_of(framework)).ADAPTER
+    needs = {need for v in adapter.variants for backend in v.backends for need in backend.requires}
+    release = f"{adapter.distribution}=={adapter.default_release}"
+    session.install("-e", f".[dev,{framework}]", release, *sorted(needs))
+    session.run("mypy", "--cache-dir", f".mypy_cache/{framework}", "-p", package_of(framework))
+
+
+@nox.session
+def tests(session):
+    session.install("-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def wheel(session):
+    """Build the wheel from the sdist, install it in an empty environment, and use it elsewhere."""
+    scratch = Path(session.create_tmp()).resolve()
+    session.run("uv", "build", "--quiet", "--clear", "--out-dir", scratch / "dist", external=True)
+    session.install(str(*scratch.glob("dist/*.whl")))
+    session.chdir(scratch)
+    target = ["--framework=langgraph", "--variant=graph", "--scenario=crash-after-write"]
+    session.run("resume-conform", "run", *target, "--strict", "--out=run")
+    session.run("resume-conform", "report", "run", "--format=html", "--out=report.html")
+
+
+@nox.session
+def bench(session):
+    """The figures in docs/performance.md. Name parts after `--` to run only those."""
+    session.install(".")
+    session.run("python", "benchmarks/bench.py", *session.posargs)
+
+
+@nox.session
+def stability(session):
+    """Twenty plain runs of LangGraph and CrewAI, half of them on busy cores."""
+    session.install(".")
+    session.run("python", "benchmarks/stability.py", *session.posargs)
+
+
+@nox.session
+def schema(session):
+    """Write docs/results.schema.json from the models."""
+    session.install("-e", ".")
+    code = (
+        "import json; from resume_conform.conformance.results import Results;"
+        "print(json.dumps(Results.schema_document()))"
+    )
+    document = json.loads(session.run("python", "-c", code, silent=True))
+    Path("docs/results.schema.json").write_text(json.dumps(document, indent=1) + "\n")

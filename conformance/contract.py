@@ -83,12 +83,15 @@ class Verdict(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Verdict).index(self)
+        return _RANKS[self]
 
     @property
     def is_measured(self) -> bool:
-        return self not in (Verdict.ERROR, Verdict.INCONCLUSIVE)
+        return self not in _UNMEASURED
 
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+_UNMEASURED = (Verdict.ERROR, Verdict.INCONCLUSIVE)
 
 MEANINGS = {
     Verdict.PASS: "the fault provably happened and the property held",

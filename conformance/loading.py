@@ -1,5 +1,7 @@
 """Reads stored runs, and refuses what is not one."""
 
+import functools
+import gc
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -29,10 +31,15 @@ def load_results(path: Path, *, whole: bool = True) -> Results:
 
 
 def parse_results(text: str, source: Path) -> Results:
+    # Results hold no cycles and stay to the end. Scanning them doubled the time of a large report.
+    gc.disable()
     try:
         run = Results.model_validate_json(text)
     except ValidationError as error:
         raise UsageError(_what_is_wrong(source, text, error)) from None
+    finally:
+        gc.freeze()
+        gc.enable()
     if run.format != FORMAT:
         raise UsageError(_other_format(source, run.format))
     targets = {target.target_id for target in run.targets}
@@ -62,6 +69,7 @@ def _other_format(source: Path, found: int) -> str:
     return f"{source} has format {found}, and this release reads format {FORMAT}.{advice}"
 
 
+@functools.cache
 def release_order(version: str) -> Version:
     try:
         return Version(version)

@@ -90,7 +90,9 @@ def kinds_of(result: Result) -> list[str]:
 
 def is_measured(result: Result) -> bool:
     """False if any trial gave no verdict, even where another trial's `fail` stands for the case."""
-    return result.verdict.is_measured and all(o.verdict.is_measured for o in result.outcomes)
+    return result.verdict.is_measured and (
+        len(result.outcomes) < 2 or all(outcome.verdict.is_measured for outcome in result.outcomes)
+    )
 
 
 class Shard(_Record):

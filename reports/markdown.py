@@ -1,5 +1,6 @@
 """GitHub-flavoured Markdown, for a pull request, a job summary or a bug report."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -17,6 +18,7 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _SPECIAL = re.compile(r"[\\`*_\[\]|~$#&<>]")
 
 
+@functools.lru_cache(maxsize=4096)
 def escaped(text: str) -> str:
     return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), printable(text))
 

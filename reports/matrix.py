@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict
 from resume_conform.conformance.results import Result, Results, TargetRecord
@@ -37,14 +38,14 @@ class Cell:
     changed: bool
     """Some scenario came out otherwise on the release in the row above."""
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict | None:
         verdicts = {result.verdict for result in self.results}
         worst = min(verdicts, key=lambda verdict: verdict.rank, default=None)
         # Some scenarios are the application's on any framework, and must not hide every pass.
         return Verdict.PASS if worst is Verdict.DELEGATED and Verdict.PASS in verdicts else worst
 
-    @property
+    @cached_property
     def word(self) -> str:
         """A key of the legend, or nothing where no scenario was run."""
         if self.verdict is Verdict.PASS and any(
@@ -78,7 +79,8 @@ class Matrix:
     @property
     def legend(self) -> dict[str, str]:
         cells = [cell for rows in self.sections.values() for row in rows for cell in row.cells]
-        legend = {word: text for word, text in LEGEND.items() if word in {c.word for c in cells}}
+        used = {cell.word for cell in cells}
+        legend = {word: text for word, text in LEGEND.items() if word in used}
         if any(cell.changed for cell in cells):
             legend["!"] = "changed since the release above"
         return legend

@@ -1,5 +1,6 @@
 """Prints wrapped, indented text. Nothing passed here is ever read as markup."""
 
+import functools
 import textwrap
 from collections.abc import Sequence
 
@@ -22,6 +23,11 @@ STYLES = {
 Styled = str | tuple[str, str]
 
 
+@functools.lru_cache(maxsize=4096)  # A long report says the same few sentences over and over.
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+
+
 class Screen:
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -41,7 +47,7 @@ class Screen:
     def wrap(self, text: str, width: int) -> list[str]:
         if len(text := printable(text)) <= width:
             return [text]
-        return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+        return _wrapped(text, width)
 
     def paragraph(self, text: str, indent: int = 0, style: str = "", label: Styled = "") -> None:
         """With a label, the text hangs beside it."""

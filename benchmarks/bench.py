@@ -123,11 +123,22 @@ def reports():
             )
 
 
+def check():
+    example = Path(__file__).parents[1] / "examples/langgraph-refund"
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, "agent"], check=True)
+    install = ["pip", "install", "--python", "agent", "--compile-bytecode"]
+    subprocess.run([*uv, *install, "-r", example / "requirements.txt"], check=True)
+    os.environ["PATH"] = f"{Path('agent/bin').absolute()}{os.pathsep}{os.environ['PATH']}"
+    whole = cost("check", example / "resume-conform.toml", statuses=(1,))
+    show("check of the LangGraph example", f"{whole.seconds:.0f} s", whole.seconds < 120, "120 s")
+
+
 def startup():
     show("--help", f"{min(cost('--help').cpu for _ in range(5)) * 1000:.0f} ms CPU")
 
 
-PARTS = {part.__name__: part for part in (startup, trial, five, scale, reports)}
+PARTS = {part.__name__: part for part in (startup, trial, five, scale, reports, check)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

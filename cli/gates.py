@@ -6,6 +6,7 @@ from pathlib import Path
 from resume_conform.cli.output import stdout_screen
 from resume_conform.cli.status import Status
 from resume_conform.conformance.baseline import Baseline, Departure, load_baseline
+from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.loading import Runs
 from resume_conform.conformance.results import Results
 from resume_conform.reports.screen import Screen
@@ -46,19 +47,29 @@ class Gates:
         if run.unmeasured:
             line = f"{found}; incomplete, as {len(run.unmeasured)} gave no verdict."
             return Conclusion(Status.INCOMPLETE, line, departures)
-        gates = []
-        if self.strict:
-            gates.append(f"--strict {'fails' if run.violations else 'passes'}")
+        # An application is the user's own, so its violations fail unless a baseline accepts them.
+        is_check = all(result.effect for result in run.results)
+        strict = self.strict or (is_check and not self.baseline)
+        if not (strict or self.baseline):
+            advice = " To gate, add --strict or --baseline FILE."
+            return Conclusion(Status.OK, f"{found}.", [], advice)
+        failed = bool(departures or (strict and run.violations))
+        if not failed and (hollow := self._why_hollow(run)):
+            return Conclusion(Status.INCOMPLETE, f"{found}, but {hollow}.", departures)
+        gates = [f"--strict {'fails' if run.violations else 'passes'}"] * self.strict
         if self.baseline:
             failing = f"fails with {counted(len(departures), 'departure')}"
             gates.append(f"--baseline {failing if departures else 'passes'}")
-        if not gates:
-            return Conclusion(
-                Status.OK, f"{found}.", [], " To gate, add --strict or --baseline FILE."
-            )
-        failed = departures or (self.strict and run.violations)
-        status = Status.GATE_FAILED if failed else Status.OK
-        return Conclusion(status, f"{found}: {'; '.join(gates)}.", departures)
+        line = f"{found}: {'; '.join(gates)}." if gates else f"{found}."
+        return Conclusion(Status.GATE_FAILED if failed else Status.OK, line, departures)
+
+    def _why_hollow(self, run: Results) -> str | None:
+        """Why it would mean nothing if the gate passed."""
+        if self.baseline:
+            entries = (self.baseline.expected(r.target_id, r.case, r.property) for r in run.results)
+            return None if any(entries) else "the baseline has an entry for none of them"
+        tested = any(r.verdict not in (Verdict.UNSUPPORTED, Verdict.VACUOUS) for r in run.results)
+        return None if tested else "nothing was put to the test"
 
     def show(self, folder: Path, run: Results) -> Status:
         """Print a run that has just been written."""

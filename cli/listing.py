@@ -11,14 +11,15 @@ class Topic(StrEnum):
     FRAMEWORKS = "frameworks"
     VARIANTS = "variants"
     SCENARIOS = "scenarios"
+    CHECKS = "checks"
     PROPERTIES = "properties"
 
 
 def listing(
-    topic: Annotated[Topic | None, typer.Argument(help="Default: all four.")] = None,
+    topic: Annotated[Topic | None, typer.Argument(help="Default: all.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the frameworks, variants, scenarios and properties."""
+    """List the frameworks, variants, scenarios, checks and properties."""
     from resume_conform.cli.output import stdout_screen
     from resume_conform.reports.inventory import inventory, show_inventory
 

@@ -11,9 +11,11 @@ from resume_conform import __version__
 from resume_conform.cli import (
     baseline,
     bisect,
+    check,
     diff,
     envs,
     explain,
+    init,
     listing,
     merge,
     race,
@@ -34,6 +36,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run.run)
+app.command()(check.check)
+app.command()(init.init)
 app.command()(explain.explain)
 app.command("list")(listing.listing)
 app.command()(race.race)
@@ -68,6 +72,9 @@ def _about(
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        print("Error: resume-conform needs Unix signals. On Windows, use WSL.", file=sys.stderr)
+        sys.exit(Status.USAGE)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 
-def _positive(seconds: float) -> float:
-    if not 0 < seconds < math.inf:
+def _positive(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
         raise typer.BadParameter("must be a number of seconds above 0.")
     return seconds
 
@@ -54,6 +54,15 @@ Jobs = Annotated[
 ]
 Timeout = Annotated[
     float, typer.Option(metavar="SECONDS", callback=_positive, help="The limit on any one wait.")
+]
+CommandTimeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", metavar="SECONDS", callback=_positive, help="The limit on any one command."
+    ),
+]
+Config = Annotated[
+    Path, typer.Argument(metavar="CONFIG", help="Default: resume-conform.toml.", show_default=False)
 ]
 Cold = Annotated[bool, typer.Option("--cold", help="Start a new interpreter for every process.")]
 Scenarios = Annotated[

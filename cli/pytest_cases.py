@@ -13,12 +13,14 @@ from typing import Any
 import pytest
 
 from resume_conform.conformance.baseline import load_baseline
+from resume_conform.conformance.check.session import AppCase, CheckRequest, CheckSession
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Result, is_measured, outcomes_of
+from resume_conform.conformance.results import Result, TargetRecord, is_measured, outcomes_of
 from resume_conform.conformance.runner.cases import Case
 from resume_conform.conformance.runner.lab import Targets
+from resume_conform.conformance.runner.run import Measuring
 from resume_conform.conformance.runner.session import Request, Session
 from resume_conform.reports import wording
 
@@ -38,17 +40,26 @@ class Cases:
         self._failure: str | None = None
         config.add_cleanup(self._close)
         config.addinivalue_line("markers", "resume_conform: a case of resume-conform")
-        targets = Targets(
-            option(""),
-            option("-variant") or (),
-            option("-backend") or (),
-            python=option("-python") and Path(option("-python")),
-            dsn=os.environ.get("RESUME_CONFORM_DSN"),
-        )
+        self.session: Measuring[Any]
+        self.targets: list[TargetRecord] = []
         try:
             self.baseline = option("-baseline") and load_baseline(Path(option("-baseline")))
+            scenarios = option("-scenario") or ()
+            if option("") and option("-check"):
+                raise UsageError("Give --resume-conform or --resume-conform-check, not both.")
+            if option("-check"):
+                self.session = check = CheckSession(CheckRequest(Path(option("-check")), scenarios))
+                self.targets = [check.target]
+                return
+            targets = Targets(
+                option(""),
+                option("-variant") or (),
+                option("-backend") or (),
+                python=option("-python") and Path(option("-python")),
+                dsn=os.environ.get("RESUME_CONFORM_DSN"),
+            )
             seed = self.baseline.seed if self.baseline else None
-            request = Request(targets, option("-scenario") or (), deep=option("-deep"), seed=seed)
+            request = Request(targets, scenarios, deep=option("-deep"), seed=seed)
             opening = self._stack.enter_async_context(Session.opened(request, lambda news: None))
             self.session = self._loop.run(opening)
         except (UsageError, SetupError) as error:
@@ -65,7 +76,7 @@ class Cases:
         items.extend(session.genitems(root))
         return (yield)
 
-    def measure(self, case: Case) -> list[Result]:
+    def measure(self, case: Case | AppCase) -> list[Result]:
         if not self._begun:
             self._begun = True
             try:
@@ -88,11 +99,13 @@ class _Root(pytest.Collector):
 
     def collect(self) -> Iterator[pytest.Item]:
         for case in self._cases.session.cases:
-            for name in case.scenario.properties:
+            for row in case.rows:
+                name = "/".join([case.target_id, *row])
                 yield _ResultItem.from_parent(
-                    self, name=f"{case.id}/{name}", cases=self._cases, case=case, property=name
+                    self, name=name, cases=self._cases, case=case, row=row
                 )
-        for stray in self._cases.baseline.strays() if self._cases.baseline else ():
+        baseline = self._cases.baseline
+        for stray in baseline.strays(self._cases.targets) if baseline else ():
             yield _StrayEntry.from_parent(self, name=f"baseline/{stray.where}")
 
 
@@ -111,22 +124,25 @@ class _StrayEntry(_Item):
 
 
 class _ResultItem(_Item):
-    def __init__(self, *, cases: Cases, case: Case, property: str, **arguments: Any) -> None:
+    def __init__(
+        self, *, cases: Cases, case: Case | AppCase, row: tuple[str, str], **arguments: Any
+    ) -> None:
         super().__init__(**arguments)
-        self._cases, self._case, self._property = cases, case, property
-        target, baseline = case.target.name.target_id, cases.baseline
-        expected = baseline and baseline.expected(target, case.scenario.name, property)
+        self._cases, self._case, self._row = cases, case, row
+        expected = cases.baseline and cases.baseline.expected(case.target_id, *row)
         if expected and expected.startswith(("fail", "racy")):
             strict, reason = expected != "racy", f"the baseline expects {expected!r}"
             self.add_marker(pytest.mark.xfail(strict=strict, raises=Violation, reason=reason))
 
     def runtest(self) -> None:
         session, baseline = self._cases.session, self._cases.baseline
-        result = next(r for r in self._cases.measure(self._case) if r.property == self._property)
+        result = next(
+            r for r in self._cases.measure(self._case) if (r.case, r.property) == self._row
+        )
         outcomes = outcomes_of(result)
         lines = [f"{result.verdict}: {wording.outcome_line(result, o)}" for o in outcomes]
         if result.verdict is Verdict.FAIL or not is_measured(result):
-            runs = Runs.of([(session.folder.path, session.results())])
+            runs = Runs.of([(session.recording.folder.path, session.recording.results())])
             lines += [f"Effects: {wording.effect_counts(result.effects)}."] * bool(result.effects)
             lines.append(wording.explain_command(runs, result, outcomes[0]))
         message = "\n".join(map(wording.printable, lines))

@@ -1,4 +1,4 @@
-"""The pytest plugin's options. Nothing else is imported unless `--resume-conform` is given."""
+"""The pytest plugin's options. Nothing else is imported until one of them asks for cases."""
 
 import pytest
 
@@ -13,6 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     ):
         help = f"{text}; repeatable"
         group.addoption(f"--resume-conform{option}", action="append", metavar=metavar, help=help)
+    group.addoption("--resume-conform-check", metavar="CONFIG", help="add an application's cases")
     group.addoption("--resume-conform-deep", action="store_true", help="add the sweeps")
     group.addoption("--resume-conform-python", metavar="PATH", help="use this environment as it is")
     group.addoption(
@@ -21,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("--resume-conform"):
+    if config.getoption("--resume-conform") or config.getoption("--resume-conform-check"):
         from resume_conform.cli.pytest_cases import Cases
 
         config.pluginmanager.register(Cases(config), "resume-conform-cases")

@@ -42,7 +42,7 @@ def replay(
     show_verdicts(screen, replayed.run.results)
     screen.line()
     for label, side in (("Stored: ", 0), ("Now:    ", 1)):
-        said = ", ".join(" or ".join(sorted(pair[side])) for pair in replayed.pairs)
+        said = ", ".join(pair[side] for pair in replayed.pairs)
         screen.paragraph(said + (f", at {replayed.point}" if replayed.point else ""), label=label)
     screen.line(f"Results and evidence: {replayed.folder.path}")
     if replayed.run.unmeasured:

@@ -1,8 +1,9 @@
 """The results that a project expects, as TOML that people read and comment on."""
 
+import itertools
 import re
-import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,17 @@ import tomlkit
 from resume_conform.adapters.registry import installed_adapters
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.errors import UsageError
-from resume_conform.conformance.files import read_text, write_atomically
-from resume_conform.conformance.results import Result, Results, is_measured, kinds_of
+from resume_conform.conformance.files import line_of, parse_toml, read_text, write_atomically
+from resume_conform.conformance.results import (
+    APPLICATION,
+    Result,
+    Results,
+    TargetRecord,
+    case_id,
+    is_measured,
+    kinds_of,
+)
+from resume_conform.scenarios.application import APP_PROPERTIES, APP_SCENARIOS
 from resume_conform.scenarios.catalogue import SCENARIOS
 
 FORMAT = 1
@@ -43,13 +53,13 @@ class Baseline:
     tables: dict[str, dict[str, str]]
     seed: int | None
 
-    def expected(self, target_id: str, scenario: str, property: str) -> str | None:
+    def expected(self, target_id: str, case: str, property: str) -> str | None:
         tables = (self.tables.get(name, {}) for name in (target_id, _unversioned(target_id)))
-        return next(filter(None, (table.get(f"{scenario}/{property}") for table in tables)), None)
+        return next(filter(None, (table.get(f"{case}/{property}") for table in tables)), None)
 
     def departure(self, result: Result) -> str | None:
         """How a measured result differs from what is expected of it, if it does."""
-        expected = self.expected(result.target_id, result.scenario, result.property)
+        expected = self.expected(result.target_id, result.case, result.property)
         got, fails = _outcome(result), result.verdict is Verdict.FAIL
         if not result.verdict.is_measured or expected == got or (expected == "fail" and fails):
             return None
@@ -64,29 +74,31 @@ class Baseline:
 
     def departures(self, run: Results) -> list[Departure]:
         found = [
-            Departure(f"{result.target_id}/{result.scenario}/{result.property}", what)
+            Departure(case_id(result), what)
             for result in run.results
             if (what := self.departure(result))
         ]
-        return found + self.strays(run)
+        return found + self.strays(run.targets)
 
-    def strays(self, run: Results | None = None) -> list[Departure]:
+    def strays(self, targets: Sequence[TargetRecord] = ()) -> list[Departure]:
         """Entries that no run could check. A case that was merely not selected is no stray."""
-        targets = {
-            f"{adapter.name}/{variant.name}/{backend.name}"
+        cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
+        known = {
+            f"{adapter.name}/{variant.name}/{backend.name}": cases
             for adapter in installed_adapters()[0]
             for variant in adapter.variants
             for backend in variant.backends
         }
-        cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
-        if run:
-            targets |= {_unversioned(target.target_id) for target in run.targets}
-            cases |= {f"{result.scenario}/{result.property}" for result in run.results}
+        for target in targets:
+            parts = itertools.product(APP_SCENARIOS, target.effects, APP_PROPERTIES)
+            known[_unversioned(target.target_id)] = set(map("/".join, parts)) or cases
+        checks_one = any(target.framework == APPLICATION for target in targets)
         return [
             Departure(f"{name}/{key}", "this entry matches no known case")
             for name, table in self.tables.items()
+            if checks_one or not name.startswith(f"{APPLICATION}/")  # Only its config could tell.
             for key in table
-            if _unversioned(name) not in targets or key not in cases
+            if key not in known.get(_unversioned(name), ())
         ]
 
 
@@ -98,9 +110,11 @@ def update_baseline(path: Path, run: Results) -> int:
     """Write the run's results into the file, leaving all else. Returns how many entries changed."""
     if gap := next((result for result in run.results if not is_measured(result)), None):
         raise UsageError(
-            f"{gap.target_id}/{gap.scenario} gave no verdict ({gap.summary}), and a baseline "
+            f"{gap.target_id}/{gap.case} gave no verdict ({gap.summary}), and a baseline "
             "excuses no error. Run it again."
         )
+    if run.points:
+        raise UsageError("This run has only some points of its sweeps. Run it without --point.")
     text = read_text(path, MAX_BYTES) if path.is_file() else ""
     text = text if text.strip() else _NEW_FILE
     before, document = _parse(path, text), tomlkit.parse(text)
@@ -109,10 +123,11 @@ def update_baseline(path: Path, run: Results) -> int:
     releases = Counter(_unversioned(target.target_id) for target in run.targets)
     changed = 0
     for result in run.results:
-        name, key = result.target_id, f"{result.scenario}/{result.property}"
+        name, key = result.target_id, f"{result.case}/{result.property}"
         if releases[_unversioned(name)] == 1 and key not in before.tables.get(name, {}):
             name = _unversioned(name)
-        listed = key in before.tables.get(name, {})
+        expected = before.expected(result.target_id, result.case, result.property)
+        listed = key in before.tables.get(name, {}) or expected == RACY
         if listed and not before.departure(result):
             continue
         table: Any = document.setdefault(name, tomlkit.table())
@@ -123,7 +138,7 @@ def update_baseline(path: Path, run: Results) -> int:
 
 
 def _unversioned(target_id: str) -> str:
-    return re.sub(r"@[^/]*", "", target_id, count=1)
+    return re.sub(r"@(local|[0-9][\w.+!]*)(?=/)", "", target_id, count=1)
 
 
 def _outcome(result: Result) -> str:
@@ -135,13 +150,9 @@ def _outcome(result: Result) -> str:
 
 def _parse(path: Path, text: str) -> Baseline:
     def malformed(problem: str, *keys: str) -> UsageError:
-        return UsageError(f"{path}, line {_line_of(text, *keys)}: {problem}")
+        return UsageError(f"{path}, line {line_of(text, *keys)}: {problem}")
 
-    try:
-        document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        where = str(error).replace("end of document", f"line {len(text.splitlines())}")
-        raise UsageError(f"{path} is not valid TOML: {where}.") from None
+    document = parse_toml(path, text)
     version, seed = document.pop("format", None), document.pop("seed", None)
     if type(version) is not int:
         raise malformed(f"a baseline begins with 'format = {FORMAT}'.", "format")
@@ -170,12 +181,3 @@ def _parse(path: Path, text: str) -> Baseline:
                     key,
                 )
     return Baseline(path, document, seed)
-
-
-def _line_of(text: str, *keys: str) -> int:
-    """The line of the last key, each being looked for from the one before. tomllib keeps none."""
-    lines, at = text.split("\n"), 0
-    for key in keys:
-        begins = re.compile(rf"""\s*\[?\s*["']?{re.escape(key)}["']?\s*[]=.]""")
-        at = next((n for n in range(at, len(lines)) if begins.match(lines[n])), at)
-    return at + 1

@@ -88,12 +88,20 @@ def _change(before: Result, after: Result) -> Change | None:
 
 def _manner(result: Result, other: Result) -> object:
     """Counts tell two failures apart only where each is one trial's, and not a race's."""
-    causes = {(o.kind, o.cause) for o in result.outcomes if o.verdict is Verdict.FAIL}
+    failures = [outcome for outcome in result.outcomes if outcome.verdict is Verdict.FAIL]
+    alike = (result.framework, result.backend, result.seed) == (
+        other.framework,
+        other.backend,
+        other.seed,
+    )
+    causes = {(o.kind, o.cause, frozenset(o.points if alike else ())) for o in failures}
     single = result.trials == other.trials == 1
     return causes if result.outcomes and other.outcomes else result.kind, single and result.effects
 
 
 def compare(before: Results, after: Results) -> list[Pair]:
+    if sorted(before.points) != sorted(after.points):
+        raise UsageError("The two sides were run with different --point filters.")
     old, new = _cases(before), _cases(after)
     pairs = [
         _pair(one, other, old[one.target_id] if one else {}, new[other.target_id] if other else {})
@@ -130,7 +138,7 @@ def between_releases(run: Results) -> list[Pair]:
 def _cases(run: Results) -> dict[str, Cases]:
     cases: dict[str, Cases] = defaultdict(dict)
     for result in run.results:
-        cases[result.target_id][result.scenario, result.property] = result
+        cases[result.target_id][result.case, result.property] = result
     return cases
 
 
@@ -152,10 +160,9 @@ def _line_up(
 ) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
     old, new = _by_setup(before), _by_setup(after)
     if before and after and not old.keys() & new.keys():
-        if any(len({target.framework for target in side}) > 1 for side in (before, after)):
-            raise UsageError("The two sides share no target. Compare one framework with another.")
-        # A migration: nothing has a namesake, so each side's first variant stands for it.
-        return [(next(iter(old.values()))[-1], next(iter(new.values()))[-1])]
+        return _across_setups(
+            [line[-1] for line in old.values()], [line[-1] for line in new.values()]
+        )
     lined_up: list[tuple[TargetRecord | None, TargetRecord | None]] = []
     for setup in old | new:
         ones, others = old.get(setup, []), new.get(setup, [])
@@ -164,6 +171,22 @@ def _line_up(
         met = [(namesakes.get(t.version) or (ones[-1] if ones else None), t) for t in others]
         lined_up += [*met, *((t, None) for t in ones if not any(t is one for one, _ in met))]
     return lined_up
+
+
+def _across_setups(
+    ones: list[TargetRecord], others: list[TargetRecord]
+) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
+    """For two sides on which no target has a namesake."""
+    frameworks = [{target.framework for target in side} for side in (ones, others)]
+    migration = frameworks[0] != frameworks[1] and all(len(names) == 1 for names in frameworks)
+    if migration or len(ones) == len(others) == 1:
+        return [(ones[0], others[0])]  # A framework's first variant stands for it.
+    old, new = ({(t.framework, t.variant): t for t in side} for side in (ones, others))
+    if old.keys() == new.keys() and len(old) == len(ones) == len(others):
+        return [(old[variant], new[variant]) for variant in old]  # The same on another backend.
+    raise UsageError(
+        "The two sides share no target. Narrow each to one, with --variant and --backend."
+    )
 
 
 def _pair(before: TargetRecord | None, after: TargetRecord | None, old: Cases, new: Cases) -> Pair:

@@ -12,8 +12,12 @@ class SetupError(Exception):
     """Something that the measurement needs could not be had. Exit status 3."""
 
 
-def unknown(what: str, given: str, known: Iterable[str]) -> UsageError:
+def suggestion(given: str, known: Iterable[str]) -> str:
     names = list(dict.fromkeys(known))
-    nearest = difflib.get_close_matches(given.lower(), names, n=1, cutoff=0.5)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
-    return UsageError(f"No {what} matches {given!r}. {hint if names else 'There is none.'}")
+    if nearest := difflib.get_close_matches(given.lower(), names, n=1, cutoff=0.5):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "There is none."
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> UsageError:
+    return UsageError(f"No {what} matches {given!r}. {suggestion(given, known)}")

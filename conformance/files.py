@@ -1,7 +1,10 @@
 """Reading and writing the files that users name."""
 
 import os
+import re
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from resume_conform.conformance.errors import UsageError
 
@@ -18,6 +21,28 @@ def read_text(path: Path, limit: int) -> str:
     except UnicodeDecodeError:
         raise UsageError(f"Cannot read {path}: it is not UTF-8 text.") from None
     return text
+
+
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        where = str(error).replace("end of document", f"line {len(text.splitlines())}")
+        raise UsageError(f"{path} is not valid TOML: {where}.") from None
+
+
+def line_of(toml: str, *keys: str | int) -> int:
+    """The line of the deepest of these keys that can be found. tomllib keeps no positions."""
+    lines, at, hits = toml.split("\n"), 0, [0]
+    for key in keys:
+        if isinstance(key, int):  # Which table of an array.
+            at = hits[key] if key < len(hits) and lines[at].lstrip().startswith("[[") else at
+            continue
+        begins = re.compile(rf"""\s*\[*\s*["']?{re.escape(key)}["']?\s*[]=.]""")
+        if not (hits := [n for n in range(at, len(lines)) if begins.match(lines[n])]):
+            break
+        at = hits[0]
+    return at + 1
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -87,9 +87,13 @@ class Runs:
     @classmethod
     def of(cls, runs: Sequence[tuple[Path, Results]]) -> "Runs":
         """Where two runs have the same case, the later one counts."""
-        paths = {(r.target_id, r.scenario): path for path, run in runs for r in run.results}
+        paths = {(r.target_id, r.case): path for path, run in runs for r in run.results}
         if len(runs) == 1:
             return cls(runs[0][1], paths)
+        shards = {run.shard for _, run in runs if run.shard}
+        for shard in shards:
+            if sum(other.selection == shard.selection for other in shards) < shard.count:
+                raise UsageError("Some shards of a run are missing. Give them all, or only one.")
         results = list({case_id(r): r for _, run in runs for r in run.results}.values())
         targets = list({t.target_id: t for _, run in runs for t in run.targets}.values())
         ran = {result.scenario for result in results}
@@ -97,6 +101,7 @@ class Runs:
             "complete": all(run.complete for _, run in runs),
             "seconds": None,
             "shard": None,
+            "points": sorted({point for _, run in runs for point in run.points}),
             "left_out": sorted({name for _, run in runs for name in run.left_out} - ran),
             "targets": _in_order(targets),
             "results": results,
@@ -104,7 +109,7 @@ class Runs:
         return cls(runs[-1][1].model_copy(update=combined), paths)
 
     def path_of(self, result: Result) -> Path:
-        return self._paths[result.target_id, result.scenario]
+        return self._paths[result.target_id, result.case]
 
 
 def _in_order(targets: list[TargetRecord]) -> list[TargetRecord]:

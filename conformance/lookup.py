@@ -18,7 +18,7 @@ def find_case(run: Results, typed: str) -> list[Result]:
         if not (narrowed := [result for result in found if part in _parts(result)]):
             raise unknown("result in this run", part, (p for r in found for p in _parts(r)))
         found = narrowed
-    cases = list(dict.fromkeys(f"{result.target_id}/{result.scenario}" for result in found))
+    cases = list(dict.fromkeys(f"{result.target_id}/{result.case}" for result in found))
     if not cases:
         raise UsageError("This run has no results.")
     if len(cases) > 1:
@@ -30,7 +30,7 @@ def find_case(run: Results, typed: str) -> list[Result]:
 def _parts(result: Result) -> list[str]:
     framework, version = result.framework, result.version
     names = (result.scenario, result.variant, result.property, result.backend, framework, version)
-    return [name.lower() for name in (*names, f"{framework}@{version}")]
+    return [name.lower() for name in (*names, f"{framework}@{version}", result.effect) if name]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,9 @@ def merge(paths: Sequence[Path], out: Path | None) -> tuple[RunFolder, Results]:
     shards = _in_order([(path, load_results(path)) for path in paths])
     sources = [RunFolder.of(path) for path, _ in shards]
     with_ledgers = len(set(sources)) == len(sources) and all(s.ledger.exists() for s in sources)
+    for source in sources if with_ledgers else ():  # Before anything in --out is replaced.
+        with closing(source.open_ledger()) as theirs:
+            theirs.verify()
     with folders.claimed(out) as folder:
         if not with_ledgers:
             merged = _combined(shards)

@@ -14,7 +14,7 @@ from resume_conform.ledger.errors import UnreadableLedger
 
 def rescore(path: Path) -> Results:
     """Given a run's folder, its results file or its ledger. Only the ledger is read."""
-    file = RunFolder.of(path).ledger if path.is_dir() or path.suffix == ".json" else path
+    file = RunFolder.of(path).ledger if path.is_dir() or path.name == "results.json" else path
     with closing(Ledger.read(file)) as ledger:
         if (header := ledger.run_header()) is None:
             raise UnreadableLedger(f"{file} is not the ledger of a 'run'.")

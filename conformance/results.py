@@ -1,5 +1,6 @@
 """The contents of `results.json`. Fields may be added; none may go or change its meaning."""
 
+import builtins
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -8,6 +9,9 @@ from pydantic.json_schema import GenerateJsonSchema
 from resume_conform.conformance.contract import Verdict
 
 FORMAT = 1
+
+APPLICATION = "app"
+"""The framework's name in the results of `check`."""
 
 
 class _Record(BaseModel):
@@ -30,6 +34,9 @@ class TargetName(_Record):
 class TargetRecord(TargetName):
     packages: dict[str, str] = {}
     python: str | None = None
+    config: str | None = None
+    """For an application: its config's path as it was given, and below, the effects in it."""
+    effects: list[str] = []
 
 
 class PromiseRecord(_Record):
@@ -53,6 +60,8 @@ class Outcome(_Record):
 
 class Result(TargetName):
     scenario: str
+    effect: str | None = None
+    """For an application: the effect that the fault was aimed at, or that was judged."""
     property: str
     verdict: Verdict
     kind: str | None = None
@@ -71,10 +80,15 @@ class Result(TargetName):
     recovery_seconds: float | None = None
     store_bytes: int | None = None
     seed: int | None = None
+    fix: str | None = None
+
+    @builtins.property
+    def case(self) -> str:
+        return f"{self.scenario}/{self.effect}" if self.effect else self.scenario
 
 
 def case_id(result: Result) -> str:
-    return f"{result.target_id}/{result.scenario}/{result.property}"
+    return f"{result.target_id}/{result.case}/{result.property}"
 
 
 def outcomes_of(result: Result) -> list[Outcome]:
@@ -110,6 +124,8 @@ class Results(_Record):
     started: str | None = None
     seconds: float | None = None
     shard: Shard | None = None
+    points: list[str] = []
+    """The `--point` filter. With one, a sweep's result speaks for those points only."""
     left_out: list[str] = []
     """Scenarios that run only under `--deep` or when named."""
     targets: list[TargetRecord]

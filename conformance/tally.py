@@ -10,7 +10,7 @@ from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import Judgement
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger.calls import Action
-from resume_conform.ledger.causes import Promise
+from resume_conform.ledger.causes import FIXES, Promise
 from resume_conform.ledger.database import Ledger, TrialRow
 from resume_conform.ledger.events import Began, Called, Ended
 
@@ -29,29 +29,35 @@ class _Judged:
 def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
     rows = list(ledger.trials(target.target_id, scenario))
     controls = {n: History(ledger.history(n)) for n in {n for row in rows for n in row.controls}}
-    trials = []
+    trials: dict[str | None, list[_Judged]] = defaultdict(list)
     began = Began((), ())
     for row in rows:
         if row.discarded:
             continue
         history = History(ledger.history(row.id))
         began, end = history.began, history.events[-1]
-        trials.append(
-            _Judged(
+        for effect in began.watch.judged if began.watch else (None,):
+            judged = _Judged(
                 row,
-                judge(history, [controls[number] for number in row.controls]),
+                judge(history, [controls[number] for number in row.controls], effect),
                 history.effect_counts if history.calls else {},
                 _recovery_seconds(history),
                 end.store_bytes if isinstance(end, Ended) else None,
             )
-        )
-    retries = len(rows) - len(trials)
-    return [_result(target, scenario, name, trials, began, retries) for name in began.properties]
+            trials[effect].append(judged)
+    retries = sum(row.discarded for row in rows)
+    return [
+        _result(target, scenario, effect, name, trials[effect], began, retries)
+        for effect in (None, *(step.name for step in began.steps))
+        if effect in trials
+        for name in began.properties
+    ]
 
 
 def _result(
     target: TargetName,
     scenario: str,
+    effect: str | None,
     name: str,
     trials: list[_Judged],
     began: Began,
@@ -71,7 +77,9 @@ def _result(
     return Result(
         **target.model_dump(include=set(TargetName.model_fields)),
         scenario=scenario,
+        effect=effect,
         property=name,
+        fix=FIXES.get(worst.cause) if worst.cause else None,
         verdict=worst.verdict,
         kind=worst.kind,
         cause=worst.cause and worst.cause.value,
@@ -104,7 +112,9 @@ def _outcome(group: list[_Judged], name: str, promises: tuple[Promise, ...]) -> 
 
 
 def _promise(judgement: Judgement, promises: tuple[Promise, ...]) -> PromiseRecord | None:
-    if judgement.verdict is not Verdict.FAIL:
+    if (
+        judgement.verdict is not Verdict.FAIL or judgement.cause in FIXES
+    ):  # No docs speak for an app.
         return None
     for promise in promises:
         if promise.cause is judgement.cause:

@@ -28,6 +28,10 @@ class Action(StrEnum):
     """Hold it there while the fault's racer makes its call."""
     STALL = "stall"
     """Hold this and every later mutation, and kill the process once it can do no more."""
+    LOSE_REPLY = "lose-reply"
+    EXPIRE_KEYS = "expire-keys"
+    LOCK = "lock"
+    """Hold the write lock of an application's SQLite file."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ class Fault:
 
 @dataclass(frozen=True)
 class Call:
-    verb: Literal["start", "recover", "answer", "fork"]
+    verb: Literal["start", "recover", "answer", "fork", "approve", "reject"]
+    """The last two are commands of an application."""
     pause: str | None = None
     value: str | int | None = None
     by_address: bool = False

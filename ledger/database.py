@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from resume_conform.ledger.errors import UnreadableLedger
-from resume_conform.ledger.events import Event
+from resume_conform.ledger.events import Began, Event
 
 FORMAT = 1
 _APPLICATION_ID = 0x52434C47
@@ -78,6 +78,10 @@ class Ledger:
                 "Upgrade resume-conform."
             )
         return cls(db)
+
+    def verify(self) -> None:
+        if self._query("PRAGMA quick_check(1)") != [("ok",)]:
+            raise UnreadableLedger("The ledger is damaged.")
 
     def seal(self) -> None:
         """Close a ledger that was written, leaving one file that opens on read-only media."""
@@ -155,9 +159,12 @@ class Ledger:
     def history(self, trial: int) -> list[Event]:
         rows = self._query("SELECT type, data FROM events WHERE trial = ? ORDER BY id", (trial,))
         try:
-            return [_CODECS[kind].validate_json(data, strict=True) for kind, data in rows]
+            events = [_CODECS[kind].validate_json(data, strict=True) for kind, data in rows]
         except (KeyError, ValidationError):
-            raise UnreadableLedger(f"Trial {trial} in the ledger has a malformed event.") from None
+            events = []
+        if not events or not isinstance(events[0], Began):
+            raise UnreadableLedger(f"Trial {trial} in the ledger is malformed.")
+        return events
 
     def _query(self, sql: str, parameters: tuple[object, ...] = ()) -> list[Any]:
         try:

@@ -12,6 +12,8 @@ from resume_conform.ledger.causes import Promise
 
 Trail = tuple[str | None, ...]
 Trouble = Literal["unsupported", "inconclusive", "error"]
+RunStatus = Literal["waiting", "running", "done", "needs_human", "absent"]
+Handling = Literal["replayed", "replayed-500", "conflict", "mismatch", "failed", "dropped"]
 
 
 def step_of(token: str) -> str:
@@ -35,6 +37,26 @@ class PlannedStep:
     before_pause: bool = False
 
 
+@dataclass(frozen=True)
+class WatchedEffect:
+    name: str
+    needs: Literal["approve", "reject"] | None
+    repeatable: bool
+    honours_keys: bool
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What a trial of an application is about."""
+
+    effects: tuple[WatchedEffect, ...]
+    judged: tuple[str, ...]
+    """The effects that get a result. With faults, the one that they are aimed at."""
+    answer: Literal["approve", "reject"]
+    faults: tuple[Action, ...]
+    allows_needs_human: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Event:
     at: float = field(default=0.0, compare=False)
@@ -55,6 +77,7 @@ class Began(_Event):
     seed: int | None = None
     racy: bool = False
     """The target declares that its own race decides how this comes out."""
+    watch: Watch | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +119,36 @@ class Effect(_Event):
     saw: Trail = ()
     answers: dict[str, Any] = field(default_factory=dict)
     output: Any = None
+    request: int = 0
+    """For an application: the request that was committed. The token is then its identity."""
+
+
+@dataclass(frozen=True)
+class Requested(_Event):
+    """An application's attempt at an effect reached the stand-in."""
+
+    call: int
+    request: int
+    effect: str
+    identity: str
+    key: str | None
+    fields: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Handled(_Event):
+    """The attempt ended without a commit."""
+
+    call: int
+    request: int
+    how: Handling
+
+
+@dataclass(frozen=True)
+class Polled(_Event):
+    """What the application's status command said."""
+
+    status: RunStatus
 
 
 @dataclass(frozen=True)
@@ -160,6 +213,9 @@ Event = (
     | Inexpressible
     | Reached
     | Effect
+    | Requested
+    | Handled
+    | Polled
     | Injected
     | Released
     | Reported

@@ -44,11 +44,13 @@ def diff_document(before: tuple[str, Path], after: tuple[str, Path], pairs: list
     title = f"From {before[0]} to {after[0]}"
     if migration:
         title = f"Moving from {_name(pairs[0].before)} to {_name(pairs[0].after)}"
+    elif len(pairs) == 1 and " to " in _route(pairs[0]):
+        title = f"From {_route(pairs[0])}"
     rows: dict[Change, list[tuple[str, ...]]] = defaultdict(list)
     for pair in pairs:
         by_case: dict[tuple[Change, str], list[Difference]] = defaultdict(list)
         for difference in pair.differences:
-            by_case[difference.change, difference.either.scenario].append(difference)
+            by_case[difference.change, difference.either.case].append(difference)
         for (change, scenario), alike in by_case.items():
             name = scenario if migration else f"{_route(pair)}/{scenario}"
             rows[change].append((name, *_sides(alike), _why(change, alike[0])))
@@ -150,9 +152,9 @@ def _split(pair: Pair) -> tuple[dict[str, list[Difference]], list[str], list[str
     for difference in pair.differences:
         first, second = ran(difference.before), ran(difference.after)
         if first and second:
-            apart[difference.either.scenario].append(difference)
+            apart[difference.either.case].append(difference)
         elif first or second:
-            only[second][difference.either.scenario] = None
+            only[second][difference.either.case] = None
     only_first, only_second = ([name for name in names if name not in apart] for names in only)
     return apart, only_first, only_second
 
@@ -186,6 +188,7 @@ def as_json(pairs: list[Pair], *, pairwise: bool) -> str:
                 {
                     "change": difference.change,
                     "scenario": difference.either.scenario,
+                    "effect": difference.either.effect,
                     "property": difference.either.property,
                     "before": _brief(difference.before),
                     "after": _brief(difference.after),
@@ -222,6 +225,6 @@ def release_changes(pairs: list[Pair]) -> list[tuple[str, ...]]:
     for pair in pairs:
         by_scenario: dict[str, list[Difference]] = defaultdict(list)
         for difference in pair.differences:
-            by_scenario[difference.either.scenario].append(difference)
+            by_scenario[difference.either.case].append(difference)
         rows += [(f"{_route(pair)}/{name}", *_sides(own)) for name, own in by_scenario.items()]
     return rows

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from resume_conform.conformance.contract import PROPERTIES, Verdict
+from resume_conform.conformance.contract import Verdict, plainly
 from resume_conform.conformance.results import Result, outcomes_of
 from resume_conform.conformance.scoring.history import History
 from resume_conform.reports import wording
 from resume_conform.reports.screen import STYLES, Screen
 from resume_conform.reports.timeline import moments
-from resume_conform.scenarios.catalogue import SCENARIOS
 
 _STYLES = {
     "call": "bold",
@@ -22,14 +21,12 @@ _POINTS_NAMED = 6
 
 def show_verdicts(screen: Screen, results: list[Result]) -> None:
     first = results[0]
-    screen.line((f"{first.target_id}/{first.scenario}", "bold"))
-    if scenario := SCENARIOS.get(first.scenario):
-        screen.paragraph(scenario.description)
+    screen.line((f"{first.target_id}/{first.case}", "bold"))
+    screen.paragraph(wording.description(first))
     for result in results:
         screen.line()
-        meaning = (
-            f" ({PROPERTIES[result.property].plainly})" if result.property in PROPERTIES else ""
-        )
+        meaning = plainly(result.property, in_application=bool(result.effect))
+        meaning = meaning and f" ({meaning})"
         verdict = result.verdict + (f", {result.kind}" if result.kind else "")
         screen.line((result.property, "bold"), f"{meaning}: ", (verdict, STYLES[result.verdict]))
         for outcome in outcomes_of(result):
@@ -42,18 +39,27 @@ def show_verdicts(screen: Screen, results: list[Result]) -> None:
                     f"At {names}" + (f" and {more} more." if more > 0 else "."), 4, "dim"
                 )
             if outcome.verdict is Verdict.FAIL:
-                screen.paragraph(wording.promise_sentence(outcome.promise), 4 if share else 2)
+                screen.paragraph(wording.advice(outcome), 4 if share else 2)
                 if outcome.promise and outcome.promise.url:
                     screen.line("    " if share else "  ", (outcome.promise.url, "dim"))
 
 
 def show_timeline(screen: Screen, title: str, history: History, evidence: Path) -> None:
-    left = (screen.width - 14) * 3 // 5
-    right = screen.width - 14 - left
     screen.line()
     screen.line((title, "bold"))
+    show_moments(screen, history)
+    screen.line()
+    screen.paragraph(f"Effects in the ledger: {wording.effect_counts(history.effect_counts)}.")
+    if evidence.is_dir():
+        screen.line(f"Logs and stores: {evidence}")
+
+
+def show_moments(screen: Screen, history: History) -> None:
+    left = (screen.width - 14) * 3 // 5
+    right = screen.width - 14 - left
+    speaker = "application" if history.began.watch else "framework"
     screen.line(
-        (f"{'ms':>5} {'proc':<5}{'what happened':<{left}} | what the framework said", "dim")
+        (f"{'ms':>5} {'proc':<5}{'what happened':<{left}} | what the {speaker} said", "dim")
     )
     for moment in moments(history):
         said = moment.mark == "report"
@@ -63,8 +69,3 @@ def show_timeline(screen: Screen, title: str, history: History, evidence: Path) 
             text = "  " * bool(number) + text
             seen = (("" if said else text).ljust(left), _STYLES.get(moment.mark, ""))
             screen.line((margin, "dim"), seen, (" | ", "dim"), text if said else "")
-    screen.line()
-    if history.calls:
-        screen.paragraph(f"Effects in the ledger: {wording.effect_counts(history.effect_counts)}.")
-    if evidence.is_dir():
-        screen.line(f"Logs and stores: {evidence}")

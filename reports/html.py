@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.contract import PROPERTIES, Verdict
+from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.diff import between_releases
 from resume_conform.conformance.folder import RunFolder
 from resume_conform.conformance.loading import Runs
@@ -23,7 +23,6 @@ from resume_conform.reports.document import Document
 from resume_conform.reports.matrix import matrix_of
 from resume_conform.reports.timeline import moments
 from resume_conform.reports.wording import printable
-from resume_conform.scenarios.catalogue import SCENARIOS
 
 # All five frameworks with --deep need about 1,000. The worst verdicts get theirs first.
 MAX_TIMELINES = 1200
@@ -56,7 +55,6 @@ def run_html(runs: Runs, departures: Sequence[Departure], conclusion: str) -> st
         conclusion=conclusion,
         departures=departures,
         matrix=matrix_of(run),
-        properties=PROPERTIES,
         histories=_histories(runs),
         wording=wording,
         verdict_text=verdict_text,
@@ -66,7 +64,7 @@ def run_html(runs: Runs, departures: Sequence[Departure], conclusion: str) -> st
 
 def _histories(runs: Runs) -> list[dict[str, Any]]:
     """For each variant that was run on several releases, the cases that changed, by release."""
-    results = {(r.target_id, r.scenario, r.property): r for r in runs.results.results}
+    results = {(r.target_id, r.case, r.property): r for r in runs.results.results}
     lines: dict[str, dict[str, Any]] = {}
     for pair in between_releases(runs.results):
         assert pair.before is not None
@@ -74,9 +72,7 @@ def _histories(runs: Runs) -> list[dict[str, Any]]:
         title = f"{pair.after.framework} {pair.after.variant}/{pair.after.backend}"
         line = lines.setdefault(title, {"title": title, "targets": [pair.before], "cases": {}})
         line["targets"].append(pair.after)
-        line["cases"] |= dict.fromkeys(
-            (d.either.scenario, d.either.property) for d in pair.differences
-        )
+        line["cases"] |= dict.fromkeys((d.either.case, d.either.property) for d in pair.differences)
     for line in lines.values():
         line["cases"] = {
             case: [results.get((target.target_id, *case)) for target in line["targets"]]
@@ -90,7 +86,7 @@ def _data(runs: Runs) -> dict[str, Any]:
     cells: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for index, result in sorted(enumerate(runs.results.results), key=lambda r: r[1].verdict.rank):
         entry: dict[str, Any] = {
-            "scenario": printable(result.scenario),
+            "scenario": printable(result.case),
             "verdict": result.verdict,
             "label": printable(verdict_text(result)),
             "outcomes": [printable(wording.outcome_line(result, o)) for o in outcomes_of(result)],
@@ -98,10 +94,10 @@ def _data(runs: Runs) -> dict[str, Any]:
             "timeline": shown.get(index),
         }
         if result.verdict is Verdict.FAIL:
-            entry["promise"] = printable(wording.promise_sentence(result.promise))
+            entry["promise"] = printable(wording.advice(result))
             entry["url"] = wording.web_address(result.promise)
         cells[printable(f"{result.target_id}/{result.property}")].append(entry)
-    scenarios = {name: scenario.description for name, scenario in SCENARIOS.items()}
+    scenarios = {result.case: wording.description(result) for result in runs.results.results}
     return {"cells": cells, "timelines": timelines, "scenarios": scenarios}
 
 

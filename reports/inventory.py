@@ -5,6 +5,7 @@ from typing import Any
 from resume_conform.adapters.registry import installed_adapters
 from resume_conform.conformance.contract import PROPERTIES
 from resume_conform.reports.screen import Screen
+from resume_conform.scenarios.application import APP_SCENARIOS
 from resume_conform.scenarios.catalogue import GROUPS
 
 Inventory = dict[str, list[dict[str, Any]]]
@@ -46,6 +47,10 @@ def inventory() -> Inventory:
             for group, scenarios in GROUPS.items()
             for scenario in scenarios
         ],
+        "checks": [
+            {"name": scenario.name, "description": scenario.description}
+            for scenario in APP_SCENARIOS.values()
+        ],
         "properties": [
             {"id": entry.id, "name": entry.name, "description": entry.holds_when}
             for entry in PROPERTIES.values()
@@ -82,5 +87,7 @@ def _describe(topic: str, row: dict[str, Any]) -> tuple[str, str, str]:
         case "scenarios":
             notes = " ".join(row["properties"]) + "; --deep" * row["deep"]
             return row["group"], row["name"], f"{row['description']} [{notes}]"
+        case "checks":
+            return "", row["name"], row["description"]
         case _:
             return "", row["id"], f"{row['name'].capitalize()}. {row['description']}"

@@ -14,9 +14,9 @@ def junit(run: Results, baseline: Baseline | None) -> str:
     """With a baseline, the failures are its departures, and what it expects is skipped."""
     suites: dict[str, list[Element]] = defaultdict(list)
     for result in run.results:
-        name = f"{result.scenario}/{result.property}"
+        name = f"{result.case}/{result.property}"
         suites[result.target_id].append(_case(result.target_id, name, *_status(result, baseline)))
-    for stray in baseline.strays(run) if baseline else ():
+    for stray in baseline.strays(run.targets) if baseline else ():
         suites["baseline"].append(_case("baseline", stray.where, "failure", "baseline", stray.what))
     root = Element("testsuites", name="resume-conform")
     for name, cases in suites.items():
@@ -31,7 +31,7 @@ def _status(result: Result, baseline: Baseline | None) -> tuple[str | None, str,
     message = wording.sentence(f"{result.verdict}: {result.summary}")
     if result.verdict is Verdict.FAIL:
         counts = wording.effect_counts(result.effects)
-        message += f" Effects: {counts}. {wording.promise_sentence(result.promise)}"
+        message += f" Effects: {counts}. {wording.advice(result)}"
     kind = result.kind or result.verdict
     if not is_measured(result):
         return "error", kind, message

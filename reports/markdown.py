@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.contract import PROPERTIES, Verdict
+from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.diff import between_releases
 from resume_conform.conformance.loading import Runs
 from resume_conform.reports import wording
@@ -33,9 +33,10 @@ def _text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return _table(columns, ([escaped(cell) for cell in row] for row in rows))
 
 
-def _code(command: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", command))])
-    return f"{fence}\n{printable(command)}\n{fence}"
+def _code(commands: list[str]) -> str:
+    text = "\n".join(map(printable, commands))
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 def _cell(cell: Cell) -> str:
@@ -49,7 +50,7 @@ def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -
         for title, section in matrix.sections.items()
         for row in section
     ]
-    key = [f"**{n}** {PROPERTIES[n].plainly}" for n in matrix.properties if n in PROPERTIES]
+    key = [f"**{name}** {meaning}" for name, meaning in matrix.meanings.items()]
     key += [f"**{escaped(word)}** {meaning}" for word, meaning in matrix.legend.items()]
     blocks = ["## Resume conformance", escaped(conclusion)]
     if departures:
@@ -65,11 +66,11 @@ def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -
         blocks.append(f"### {escaped(headline)}")
         for finding in findings:
             url = wording.web_address(finding.promise)
-            promise = escaped(wording.promise_sentence(finding.promise))
+            promise = escaped(finding.advice)
             blocks += [
                 f"**{escaped(finding.where)}**: " + escaped(" ".join(finding.account(run))),
                 promise + (f" <{url}>" if url else ""),
-                _code(wording.explain_command(runs, *finding.cases[0])),
+                _code(finding.commands(runs)),
             ]
     for gap in wording.gaps(run):
         blocks += [

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict
-from resume_conform.conformance.results import Result, Results, TargetRecord
+from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict, plainly
+from resume_conform.conformance.results import APPLICATION, Result, Results, TargetRecord
 
 _WORDS = {
     Verdict.PASS: "pass",
@@ -59,6 +59,8 @@ class Cell:
 
     @property
     def text(self) -> str:
+        if self.verdict is Verdict.FAIL and self.results[0].effect:
+            return f"{self.word} {self.results[0].kind}"
         failures = sum(result.verdict is Verdict.FAIL for result in self.results)
         return self.word + (f" {failures}" if failures else "") + "!" * self.changed
 
@@ -76,11 +78,20 @@ class Matrix:
     sections: dict[str, list[Row]]
     """Rows are variants; or, where a framework has several releases, the releases of a variant."""
 
+    in_application: bool
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        meanings = {n: plainly(n, in_application=self.in_application) for n in self.properties}
+        return {name: meaning for name, meaning in meanings.items() if meaning}
+
     @property
     def legend(self) -> dict[str, str]:
         cells = [cell for rows in self.sections.values() for row in rows for cell in row.cells]
         used = {cell.word for cell in cells}
         legend = {word: text for word, text in LEGEND.items() if word in used}
+        if self.in_application and "FAIL" in legend:
+            legend["FAIL"] = MEANINGS[Verdict.FAIL]
         if any(cell.changed for cell in cells):
             legend["!"] = "changed since the release above"
         return legend
@@ -98,6 +109,9 @@ def matrix_of(run: Results) -> Matrix:
     for target in run.targets:
         if not any((target.target_id, name) in results for name in properties):
             continue
+        if target.framework == APPLICATION:
+            sections |= _by_effect(target, run, properties)
+            continue
         family = [other for other in run.targets if other.framework == target.framework]
         setup = target.variant
         if len({other.backend for other in family if other.variant == target.variant}) > 1:
@@ -110,7 +124,21 @@ def matrix_of(run: Results) -> Matrix:
             above = rows[-1].cells[index].results if history and rows else []
             cells.append(Cell(own, _differ(above, own)))
         rows.append(Row(target, target.version if history else setup, cells))
-    return Matrix(properties, dict(sections))
+    return Matrix(properties, dict(sections), all(result.effect for result in run.results))
+
+
+def _by_effect(target: TargetRecord, run: Results, properties: list[str]) -> dict[str, list[Row]]:
+    """An application is one target, so its scenarios make the rows."""
+    own = [result for result in run.results if result.target_id == target.target_id]
+    sections: dict[str, list[Row]] = defaultdict(list)
+    for first in {result.case: result for result in own}.values():
+        cells = [
+            Cell([r for r in own if (r.case, r.property) == (first.case, n)], False)
+            for n in properties
+        ]
+        title = f"{target.variant}: " * (len(run.targets) > 1) + (first.effect or "")
+        sections[title].append(Row(target, first.scenario, cells))
+    return sections
 
 
 def _differ(above: list[Result], own: list[Result]) -> bool:

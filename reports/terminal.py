@@ -1,14 +1,18 @@
 """A run in the terminal: the matrix, then the violations by cause, then what gave no verdict."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.contract import PROPERTIES
 from resume_conform.conformance.diff import between_releases
+from resume_conform.conformance.folder import RunFolder
 from resume_conform.conformance.loading import Runs
+from resume_conform.conformance.results import Outcome, Result
+from resume_conform.conformance.scoring.history import History
 from resume_conform.reports import wording
 from resume_conform.reports.differences import release_changes
 from resume_conform.reports.document import Section, show_section
+from resume_conform.reports.explanation import show_moments
 from resume_conform.reports.matrix import Matrix, matrix_of
 from resume_conform.reports.screen import STYLES, Screen, Styled
 
@@ -47,7 +51,7 @@ def _matrix(screen: Screen, matrix: Matrix) -> None:
             rows.append([f"  {row.label}", *cells])
     screen.table(rows)
     screen.line()
-    meanings = [f"{n:<4} {PROPERTIES[n].plainly}" for n in matrix.properties if n in PROPERTIES]
+    meanings = [f"{name:<4} {text}" for name, text in matrix.meanings.items()]
     per_line = 2 if screen.width >= 72 else 1
     for start in range(0, len(meanings), per_line):
         screen.line(*(f"{meaning:<38}" for meaning in meanings[start : start + per_line]))
@@ -63,8 +67,19 @@ def _violations(screen: Screen, runs: Runs) -> None:
         for finding in findings:
             screen.line()
             screen.paragraph(finding.where, 2, "bold")
-            for text in [*finding.account(runs.results), wording.promise_sentence(finding.promise)]:
+            for text in [*finding.account(runs.results), finding.advice]:
                 screen.paragraph(text, 4)
             if finding.promise and finding.promise.url:
                 screen.line("    ", (finding.promise.url, "dim"))
-            screen.line("    ", (wording.explain_command(runs, *finding.cases[0]), "cyan"))
+            if finding.cases[0][0].effect:
+                _timeline(screen, runs, *finding.cases[0])
+            for command in finding.commands(runs):
+                screen.line("    ", (command, "cyan"))
+
+
+def _timeline(screen: Screen, runs: Runs, result: Result, outcome: Outcome) -> None:
+    folder = RunFolder.of(runs.path_of(result))
+    if outcome.trials and folder.ledger.exists():
+        with closing(folder.open_ledger()) as ledger:
+            show_moments(screen, History(ledger.history(outcome.trials[0])))
+        screen.line()

@@ -26,7 +26,23 @@ _FAULTS = {
     Action.HOLD: "held {}",
     Action.STALL: "writer held {}",
     Action.RAISE: "made to fail {}",
+    Action.LOSE_REPLY: "connection broken {}",
+    Action.EXPIRE_KEYS: "the provider forgets its keys",
+    Action.LOCK: "its SQLite file is locked",
     Action.CORRUPT: "made to put None in the state {}",
+}
+
+_AT_THE_PROVIDER = {
+    Point.BEFORE_EFFECT: "before {} is committed",
+    Point.AFTER_EFFECT: "before the reply",
+}
+_HANDLINGS = {
+    "replayed": "served the reply saved under the key",
+    "replayed-500": "served the 500 saved under the key",
+    "conflict": "409: the key is in use",
+    "mismatch": "400: the key had other parameters",
+    "failed": "500, and nothing done",
+    "dropped": "the request is never acted on",
 }
 
 
@@ -41,6 +57,7 @@ class Moment:
 
 
 def moments(history: History) -> Iterator[Moment]:
+    watch = history.began.watch
     fired: Counter[str] = Counter()
     releases = {called.release for called in history.calls.values()}
 
@@ -63,11 +80,26 @@ def moments(history: History) -> Iterator[Moment]:
                 yield moment(event, call, "call", _request(request) + on)
             case events.Inexpressible():
                 yield Moment(since(event), None, "note", f"no fork call: {event.reason}")
+            case events.Requested(call=call, key=key):
+                yield moment(
+                    event,
+                    call,
+                    "note",
+                    f"asks for {event.effect}, " + (f"key {key}" if key else "no key"),
+                )
+            case events.Handled(call=call):
+                yield moment(event, call, "store", _HANDLINGS[event.how])
+            case events.Polled():
+                yield Moment(since(event), None, "report", f"status: {event.status}")
+            case events.Effect(call=call) if watch:
+                yield moment(event, call, *_commit(history, watch, event))
             case events.Effect(call=call, step=step):
                 yield moment(event, call, *_effect(history, event, fired[step]))
                 fired[step] += event in history.effects
             case events.Injected(call=call):
-                where = _WHERE[event.point].format(event.name)
+                where = (_WHERE | _AT_THE_PROVIDER if watch else _WHERE)[event.point].format(
+                    event.name
+                )
                 yield moment(event, call, "fault", _FAULTS[event.action].format(where))
             case events.Released(call=call):
                 waited = ", since the other call waited for it" if event.racer_waited else ""
@@ -100,6 +132,14 @@ def _effect(history: History, effect: events.Effect, earlier: int) -> tuple[Mark
     if earlier and effect in history.effects:
         return "duplicate", f"AGAIN {text}"
     return "effect", text
+
+
+def _commit(history: History, watch: events.Watch, commit: events.Effect) -> tuple[Mark, str]:
+    text = f"{commit.step} committed" + (f" for {commit.token}" if commit.token else "")
+    earlier = [(e.step, e.token) for e in history.all(events.Effect, before=commit)]
+    may_repeat = any(effect.repeatable for effect in watch.effects if effect.name == commit.step)
+    again = (commit.step, commit.token) in earlier and not may_repeat
+    return ("duplicate", f"AGAIN {text}") if again else ("effect", text)
 
 
 def _report(report: events.Reported) -> str:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.loading import Runs
 from resume_conform.conformance.results import Outcome, PromiseRecord, Result, Results, outcomes_of
-from resume_conform.ledger.causes import HEADLINES
+from resume_conform.ledger.causes import FIXES, HEADLINES
+from resume_conform.scenarios.application import APP_SCENARIOS
+from resume_conform.scenarios.catalogue import SCENARIOS
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -42,17 +44,30 @@ def share(result: Result, outcome: Outcome) -> str:
     return f"{len(outcome.trials)} of {result.trials} trials"
 
 
-def promise_sentence(promise: PromiseRecord | None) -> str:
+def _promise_sentence(promise: PromiseRecord | None) -> str:
     if not promise or promise.status == "silent":
         return "We know of no documentation that promises otherwise."
     opening = "Broken promise" if promise.status == "broken" else "Documented"
     return sentence(f"{opening}: the docs say that {promise.says}")
 
 
+def advice(failure: Result | Outcome) -> str:
+    """The fix, for an application. For a framework, what its docs say."""
+    fix = next((text for cause, text in FIXES.items() if cause == failure.cause), None)
+    return f"Fix: {fix}" if fix else _promise_sentence(failure.promise)
+
+
+def description(result: Result) -> str:
+    scenario = (APP_SCENARIOS if result.effect else SCENARIOS).get(result.scenario)
+    return scenario.description if scenario else ""
+
+
 def short_id(result: Result, run: Results) -> str:
     """The least that tells this target and scenario from the run's others."""
+    if result.effect and len(run.targets) == 1:
+        return result.case
     targets = [target for target in run.targets if target.framework == result.framework]
-    parts = [result.framework, result.variant, result.scenario]
+    parts = [result.framework, result.variant, result.case]
     if len({target.version for target in targets}) > 1:
         parts[0] += f"@{result.version}"
     if len({target.backend for target in targets if target.variant == result.variant}) > 1:
@@ -89,8 +104,23 @@ class Finding:
     def where(self) -> str:
         result, outcome = self.cases[0]
         part = share(result, outcome)
-        where = f"{result.framework} {result.version} {result.variant}, {result.scenario}"
+        where = f"{result.framework} {result.version} {result.variant}, {result.case}"
+        where = f"{result.scenario}, at {result.effect}" if result.effect else where
         return where + (f" ({part})" if part else "")
+
+    @property
+    def advice(self) -> str:
+        return advice(self.cases[0][1])
+
+    def commands(self, runs: Runs) -> list[str]:
+        """To see more; and for an application, to run the case again."""
+        result, outcome = self.cases[0]
+        commands = [explain_command(runs, result, outcome)]
+        if result.effect:
+            (config,) = [t.config for t in runs.results.targets if t.target_id == result.target_id]
+            case = ["--scenario", result.scenario, "--effect", result.effect]
+            commands.append(shlex.join(["resume-conform", "check", config or "", *case]))
+        return commands
 
     def account(self, run: Results) -> list[str]:
         """What happened in the first case, and where else it shows."""
@@ -98,18 +128,20 @@ class Finding:
         scenarios: dict[str, dict[str, str]] = defaultdict(dict)
         labels: dict[str, str] = {}
         for result, each in self.cases:
-            if (result.target_id, result.scenario) != (first.target_id, first.scenario):
+            if (result.target_id, result.case) != (first.target_id, first.case):
                 if result.target_id not in labels:
                     target = short_id(result, run).rpartition("/")[0]
                     labels[result.target_id] = target.removeprefix(result.framework).lstrip("/@")
                 part = share(result, each)
-                named = result.scenario + (f" ({part})" if part else "")
-                scenarios[labels[result.target_id]].setdefault(result.scenario, named)
+                named = result.case + (f" ({part})" if part else "")
+                scenarios[labels[result.target_id]].setdefault(result.case, named)
         targets: dict[str, list[str]] = defaultdict(list)
         for target, names in scenarios.items():
             targets[", ".join(names.values())].append(target)
         others = "; ".join(f"on {', '.join(alike)}: {names}" for names, alike in targets.items())
         told = f"{sentence(outcome.summary)} Effects: {effect_counts(outcome.effects)}."
+        if first.effect and len(scenarios) == 1:
+            others = f"in {next(iter(targets))}"
         return [told, f"Also {others}."] if others else [told]
 
 
@@ -151,7 +183,7 @@ def gaps(run: Results) -> list[Gap]:
             if not outcome.verdict.is_measured:
                 key = (outcome.verdict, outcome.summary)
                 gap = found.setdefault(key, Gap(result, outcome, set()))
-                gap.cases.add((result.target_id, result.scenario))
+                gap.cases.add((result.target_id, result.case))
     return list(found.values())
 
 
@@ -162,14 +194,34 @@ def notes(run: Results) -> list[str]:
         if result.target_id not in supported:
             reasons[result.target_id][sentence(result.summary)] = None
     said = [f"{target} is unsupported here. {' '.join(why)}" for target, why in reasons.items()]
+    said += _not_tested([result for result in run.results if result.effect])
     if racy := list(dict.fromkeys(f"{r.framework} {r.variant}" for r in run.results if r.racy)):
         said.append(f"In {', '.join(racy)} a race decides some results; --repeat narrows them.")
     if retries := sum({(r.target_id, r.scenario): r.retries for r in run.results}.values()):
         said.append(f"{counted(retries, 'trial')} had to be run again because the fault missed.")
     if seeds := sorted({result.seed for result in run.results if result.seed is not None}):
         said.append(f"Random kills were drawn with --seed {' and '.join(map(str, seeds))}.")
+    if run.points:
+        said.append(f"Only these points were run: {', '.join(run.points)}.")
     if run.shard:
         said.append(f"This is shard {run.shard.index} of {run.shard.count}.")
     if run.left_out:
         said.append(f"Left out: {', '.join(run.left_out)}. Add --deep to run them.")
     return said
+
+
+def _not_tested(results: list[Result]) -> list[str]:
+    """What a check did not do to an application."""
+    if not results:
+        return []
+    tested = {result.case for result in results if result.verdict is not Verdict.UNSUPPORTED}
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in {r.case: r for r in reversed(results) if r.case not in tested}.values():
+        reasons[result.summary] = {result.scenario: None} | reasons[result.summary]
+    for name in APP_SCENARIOS:
+        if all(result.scenario != name for result in results):
+            reasons["not selected"][name] = None
+    return [
+        *(f"Not tested ({why}): {', '.join(names)}." for why, names in reasons.items()),
+        "Never tested: effects that bypass the stand-in, two faults in one run, and power loss.",
+    ]

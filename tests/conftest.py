@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("support")
 import index  # noqa: E402
 from resume_conform.conformance.errors import SetupError  # noqa: E402
 from resume_conform.conformance.runner.postgres import find_binaries  # noqa: E402
-from support import measure  # noqa: E402
+from support import Shop, measure  # noqa: E402
 
 
 def _missing(reason):
@@ -72,3 +72,8 @@ def sample(tmp_path_factory):
     scenarios = ("crash-after-write", "crash-after-effect", "double-resume", "store-sweep")
     filters = [f"--variant={name}" for name in variants] + [f"--scenario={n}" for n in scenarios]
     return measure(tmp_path_factory.mktemp("sample"), "--framework=reference", *filters)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(shutil.copytree(Path(__file__).parent / "apps", tmp_path / "my shop"))

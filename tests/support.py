@@ -21,6 +21,8 @@ _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
     [
         "pytest",
+        "resume_conform.conformance.check.draft",
+        "resume_conform.conformance.check.session",
         *(f"resume_conform.cli.{name}" for name in ("main", "formats", "progress")),
         *(f"resume_conform.conformance.runner.{name}" for name in ("sides", "race")),
     ]
@@ -139,3 +141,48 @@ def wait_until_gone(pids):
                 assert select.select([process], [], [], 60)[0], f"process {pid} survived"
         except ProcessLookupError:
             pass
+
+
+@dataclass
+class Shop:
+    """A copy of an application with its config, to edit and to check."""
+
+    folder: Path
+    python: Path = Path(sys.executable)
+
+    @property
+    def config(self):
+        return self.folder / "resume-conform.toml"
+
+    @property
+    def env(self):
+        return {"PATH": f"{self.python.parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def edit(self, old, new):
+        assert old in self.config.read_text()
+        self.config.write_text(self.config.read_text().replace(old, new, 1))
+        return self
+
+    def flawed(self, flaws):
+        return self.edit('FLAWS = ""', f'FLAWS = "{flaws}"')
+
+    def cli(self, *arguments, env=None):
+        return cli(*arguments, env=self.env | (env or {}), cwd=self.folder)
+
+    def check(self, *scenarios, status, options=(), env=None):
+        filters = [f"--scenario={name}" for name in scenarios]
+        process = self.cli("check", "--out=run", *filters, *options, env=env)
+        assert process.returncode == status, process.stdout + process.stderr
+        assert "Traceback" not in process.stderr, process.stderr
+        return Measured(self.folder / "run", process.stdout)
+
+
+def failures(run):
+    """For each failing scenario and effect: the kinds, the first cause and the payments."""
+    found = {}
+    for row in run.where(verdict="fail"):
+        case = f"{row['scenario']}/{row['effect']}"
+        found.setdefault(case, []).append(
+            f"{row['kind']} {row['cause']} {row['effects']['refund']}"
+        )
+    return {case: ", ".join(said) for case, said in found.items()}

@@ -109,6 +109,9 @@ def test_a_plain_run_says_what_it_left_out_and_makes_its_own_folder(tmp_path):
         (["--python=/no/such/python"], "is not a Python interpreter"),
         (["--python=/bin/true"], "does not run as Python"),
         (["--framework=reference", "--scenario=upgrade"], "needs two releases"),
+        ([*SMALL, "--scenario=upgrade"], "needs two releases"),
+        ([*SMALL, "--framework=crewai"], "leave nothing of crewai"),
+        (["--framework=reference", "--scenario=wrong-answer", "--point=wrong-kye"], "'wrong-key'"),
         (["--framework=reference", "--dsn=host=x"], "Add --backend postgres"),
         ([*SMALL, "--point=x"], "--point needs a scenario that has points"),
         ([*SMALL, "--shard=3/2"], "I from 1 to N"),
@@ -124,8 +127,8 @@ def test_wrong_usage_is_named_and_writes_nothing(tmp_path, options, words):
 
 def test_a_point_that_does_not_exist_is_named(tmp_path):
     options = ("--framework=reference", "--variant=correct", "--scenario=store-sweep")
-    process = cli("run", *options, "--point=insert-jornal.1", cwd=tmp_path)
-    refused(process, 2, "Did you mean 'insert-journal.1'?")
+    run = measure(tmp_path, *options, "--point=insert-jornal.1", status=3)
+    assert "--point matches none of create-journal.1, insert-journal.1" in flat(run.output)
 
 
 def test_one_broken_plug_in_does_not_break_the_others(plugins, tmp_path):

@@ -95,6 +95,29 @@ def test_two_frameworks_compare_as_a_migration(sample, plugins, tmp_path):
     assert diff(sample.folder, other.folder, "--variant=never*", "--scenario=*write") == (0, {})
 
 
+def test_no_target_is_dropped_where_none_has_a_namesake(sample, tmp_path):
+    def rename(field):
+        def change(document):
+            for row in document["targets"] + document["results"]:
+                row[field] += "-2"
+            document["results"][-1] |= {"verdict": "pass", "outcomes": []}
+
+        return edited(sample, tmp_path / "b", change)
+
+    assert diff(sample.folder, rename("backend")) == (0, {"fixed": 1})
+    refused(cli("diff", sample.folder, rename("variant")), 2, "share no target")
+
+
+def test_a_sweep_that_fails_at_other_points_fails_differently(sample, tmp_path):
+    def one_more(document):
+        document["results"][-1]["outcomes"][0]["points"].append("another.1")
+
+    assert diff(sample.folder, edited(sample, tmp_path / "b", one_more)) == (
+        0,
+        {"failing-differently": 1},
+    )
+
+
 def test_pairwise(sample, tmp_path):
     def unsupported(document):
         for row in document["results"]:

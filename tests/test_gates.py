@@ -47,6 +47,7 @@ def test_a_baseline_holds_on_another_release_and_for_part_of_its_cases(baseline,
         ('/PC" = "vacuous"', '/PC" = "pass"', "changed: expected 'pass', got 'vacuous'"),
         (ENTRY, f'{ENTRY}\n"crash-after-wirte/EO" = "pass"', "matches no known case"),
         (ENTRY, f'{ENTRY}\n"crash-after-write/FD" = "pass"', "matches no known case"),
+        ("reference/correct/", "reference@latest/correct/", "matches no known case"),
         ("reference/correct/", "reference/corect/", "matches no known case"),
     ],
 )
@@ -55,6 +56,23 @@ def test_each_departure_fails_the_gate(sample, baseline, old, new, words):
     status, output = gate(sample.folder, baseline)
     assert status == 1
     assert words in output
+
+
+def test_a_gate_that_checked_nothing_does_not_pass(sample, tmp_path):
+    def only(verdict):
+        rows = sample.where(verdict=verdict)
+        return edited(sample, tmp_path / "run.json", lambda document: document.update(results=rows))
+
+    assert cli("report", only("vacuous"), "--strict").returncode == 3
+    (tmp_path / "empty.toml").write_text("format = 1")
+    status, output = gate(only("pass"), tmp_path / "empty.toml")
+    assert (status, "an entry for none of them" in output) == (3, True)
+
+
+def test_part_of_a_sweep_is_not_taken_for_the_whole(sample, baseline, tmp_path):
+    part = edited(sample, tmp_path / "run.json", lambda document: document.update(points=["x.1"]))
+    refused(cli("baseline", part, "--out", baseline), 2, "without --point")
+    refused(cli("diff", sample.folder, part), 2, "different --point filters")
 
 
 def test_racy_allows_either_but_no_error(sample, baseline, tmp_path):
@@ -84,7 +102,7 @@ def test_a_racy_result_is_written_as_racy(sample, tmp_path):
 
 def test_a_baseline_keeps_the_seed_and_tells_releases_apart(tmp_path):
     releases = ("--framework=reference@1.0", "--framework=reference@2.0", "--variant=correct")
-    options = (*releases, "--scenario=random-kills", "--point=run.1")
+    options = (*releases, "--scenario=random-kills")
     path = tmp_path / "b.toml"
     path.write_text('format = 1\n["reference/correct/sqlite"]\n"random-kills/PC" = "fail"\n')
     cli("baseline", measure(tmp_path / "run", *options, "--seed=77").folder, "--out", path)
@@ -155,3 +173,4 @@ def test_merge_refuses_shards_that_are_not_one_whole_run(shards, sample, tmp_pat
         refused(cli("merge", *given, "--out", tmp_path / "merged"), 2, words)
     refused(cli("merge", one, two, three, "--out", two), 2, "would overwrite one of the inputs")
     assert not (tmp_path / "merged").exists()
+    refused(cli("report", one, two, "--strict"), 2, "shards of a run are missing")

@@ -6,7 +6,7 @@ import pytest
 
 from resume_conform.adapters.reference import ADAPTER
 from resume_conform.conformance.scoring.history import History
-from resume_conform.ledger.causes import Cause
+from resume_conform.ledger.causes import FIXES, Cause
 from resume_conform.ledger.database import Ledger
 from resume_conform.scenarios.catalogue import SCENARIOS
 from support import measure
@@ -89,7 +89,10 @@ def test_every_scenario_catches_some_variant(rows):
 
 def test_the_causes_are_found_by_real_runs(rows):
     found = {outcome["cause"] for row in rows for outcome in row["outcomes"]}
-    assert set(Cause) - found == {Cause.STATE_MIXED, Cause.FORK_WENT_NOWHERE}  # See test_scorer.
+    assert set(Cause) - set(FIXES) - found == {
+        Cause.STATE_MIXED,
+        Cause.FORK_WENT_NOWHERE,
+    }  # See test_scorer.
 
 
 def test_safety_is_vacuous_and_never_a_pass_where_the_run_does_not_go_on(rows):

@@ -63,6 +63,11 @@ def test_no_kill_is_called_after_a_write_that_the_store_does_not_show(run):
     }
 
 
+def test_an_answer_that_is_refused_must_do_nothing_at_all(run):
+    measured = run("refires-when-refusing", "concurrent-resume", "wrong-answer", status=0)
+    assert [row["kind"] for row in measured.where(property="CO")] == ["duplicate"] * 2
+
+
 def test_a_racer_that_waits_for_the_holder_passes(run):
     measured = run("waits-for-the-holder", "concurrent-resume", status=0)
     assert measured.where()[0]["verdict"] == "pass"

@@ -31,6 +31,14 @@ class Case:
         return f"{self.target.name.target_id}/{self.scenario.name}"
 
     @property
+    def target_id(self) -> str:
+        return self.target.name.target_id
+
+    @property
+    def rows(self) -> list[tuple[str, str]]:
+        return [(self.scenario.name, name) for name in self.scenario.properties]
+
+    @property
     def targets(self) -> list[Target]:
         return [self.target, self.previous] if self.previous else [self.target]
 
@@ -55,6 +63,11 @@ async def run_case(
         points = dict(scenario.schedules(_survey(controls[0].history, trials.seed)).items())
     if not points:
         trials.note(target, scenario, Ended("inconclusive", "no store mutation was seen"), controls)
+    elif not any(is_wanted(point) and not case.why_unsupported(points[point]) for point in points):
+        offered = ", ".join(
+            name for name in points if name and not case.why_unsupported(points[name])
+        )
+        trials.note(target, scenario, Ended("inconclusive", f"--point matches none of {offered}"))
     queue = (
         (point, target.fit(scenario, schedule))
         for point, schedule in points.items()

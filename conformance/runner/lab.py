@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import os
-import sys
+import re
 import tempfile
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from resume_conform.ledger.events import Event
 HASH_SEED, OTHER_HASH_SEED = 1, 2
 
 # A socket's path may have 104 bytes, and a trial's lies about 50 below the temporary folder.
-_LONGEST_TEMPORARY_PATH = 48
+_USABLE_TEMPORARY_PATH = r"[\w./-]{1,48}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,17 @@ class Targets:
     """For a release, the exact version of every package to install with it."""
 
 
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Its path is short enough for a socket, and needs no quoting in a shell."""
+    usual = os.path.realpath(tempfile.gettempdir())
+    parent = usual if re.fullmatch(_USABLE_TEMPORARY_PATH, usual, re.ASCII) else "/tmp"
+    with tempfile.TemporaryDirectory(
+        "", "resume-conform-", parent, ignore_cleanup_errors=True
+    ) as path:
+        yield Path(path).resolve()
+
+
 class Lab:
     def __init__(self, wanted: Targets, scratch: Path, say: Callable[[str], None]) -> None:
         self.targets: list[Target] = []
@@ -68,13 +79,8 @@ class Lab:
     @classmethod
     @contextlib.asynccontextmanager
     async def opened(cls, wanted: Targets, say: Callable[[str], None]) -> AsyncIterator["Lab"]:
-        if sys.platform == "win32":
-            raise UsageError("resume-conform needs Unix signals and sockets. On Windows, use WSL.")
-        short = len(os.fsencode(os.path.realpath(tempfile.gettempdir()))) <= _LONGEST_TEMPORARY_PATH
-        with tempfile.TemporaryDirectory(
-            prefix="resume-conform-", dir=None if short else "/tmp", ignore_cleanup_errors=True
-        ) as scratch:
-            lab = cls(wanted, Path(scratch).resolve(), say)
+        with scratch_folder() as scratch:
+            lab = cls(wanted, scratch, say)
             try:
                 await lab._choose()
                 yield lab
@@ -103,6 +109,8 @@ class Lab:
         chosen = selection.variants(
             list(adapters.values()), wanted.variants, wanted.backends, first=wanted.first_variant
         )
+        if wanted.frameworks and (emptied := [name for name in adapters if name not in chosen]):
+            raise UsageError(f"--variant and --backend leave nothing of {emptied[0]} to run.")
         for name, pairs in chosen.items():
             releases: set[str] = set()
             for framework in frameworks:

@@ -21,7 +21,13 @@ CAN_FORK = sys.platform == "linux"
 # An import took 12 s at worst on two busy cores. --timeout is for calls, and may be much shorter.
 STARTUP_SECONDS = 120.0
 
-_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "TZ")
+NATIVE_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    "TZ",
+)
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,9 @@ class Launcher:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(parents=True)
         stage(self._adapter, self._folder / "code")
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+        environment = {
+            name: os.environ[name] for name in NATIVE_VARIABLES if name in os.environ
+        } | {
             "PATH": os.pathsep.join([str(self._python.parent), os.defpath]),
             "LANG": "C.UTF-8",
             "PYTHONPATH": str(self._folder / "code"),

@@ -16,12 +16,12 @@ class Replayed:
     folder: RunFolder
     run: Results
     point: str | None
-    pairs: list[tuple[set[str], set[str]]]
+    pairs: list[tuple[str, str]]
     """For each stored result, what it said and what the replay says."""
 
     @property
     def reproduced(self) -> bool:
-        return all(then <= now for then, now in self.pairs)
+        return all(then == now for then, now in self.pairs)
 
 
 def replay(
@@ -29,6 +29,9 @@ def replay(
 ) -> Replayed:
     """Of a sweep it runs one point: the one given, or else one of the worst."""
     first = case[0]
+    if first.effect:
+        options = f"--scenario {first.scenario} --effect {first.effect}"
+        raise UsageError(f"To run an application's case again, use 'check' with {options}.")
     outcomes = sorted((o for r in case for o in r.outcomes), key=lambda o: o.verdict.rank)
     points = list(dict.fromkeys(name for outcome in outcomes for name in outcome.points))
     if point and point not in points:
@@ -61,7 +64,7 @@ def replay(
     folder, run = run_whole(again, progress)
     now = {result.property: result for result in run.results}
     pairs = [
-        (_said(result, point, worst_only=True), _said(now[result.property], point))
+        (_said(result, point), _said(now[result.property], point))
         for result in case
         if result.property in now
     ]
@@ -70,9 +73,6 @@ def replay(
     return Replayed(folder, run, point, pairs)
 
 
-def _said(result: Result, point: str | None, *, worst_only: bool = False) -> set[str]:
-    outcomes = [o for o in outcomes_of(result) if not point or point in o.points]
-    return {
-        f"{result.property} {outcome.verdict}" + (f" ({outcome.kind})" if outcome.kind else "")
-        for outcome in (outcomes[:1] if worst_only else outcomes)
-    }
+def _said(result: Result, point: str | None) -> str:
+    worst = next((o for o in outcomes_of(result) if not point or point in o.points), result)
+    return f"{result.property} {worst.verdict}" + (f" ({worst.kind})" if worst.kind else "")

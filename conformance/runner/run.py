@@ -7,8 +7,8 @@ from collections.abc import Coroutine
 from typing import Any, Protocol, TypeVar
 
 from resume_conform.conformance.folder import RunFolder
-from resume_conform.conformance.results import Results
-from resume_conform.conformance.runner import selection
+from resume_conform.conformance.results import Result, Results
+from resume_conform.conformance.runner.recording import Recording
 from resume_conform.conformance.runner.session import Request, Session
 
 T = TypeVar("T")
@@ -18,6 +18,18 @@ class Progress(Protocol):
     def say(self, news: str) -> None: ...
 
     def advance(self, done: int, total: int, target: str) -> None: ...
+
+
+class Measuring(Protocol[T]):
+    """A run or a check. A case has a `target_id`, and `rows` that name its results."""
+
+    cases: list[T]
+    jobs: int
+    recording: Recording
+
+    def begun(self) -> contextlib.AbstractAsyncContextManager[None]: ...
+
+    async def measure(self, case: T, *, look_ahead: bool = False) -> list[Result]: ...
 
 
 def interruptible(work: Coroutine[Any, Any, T]) -> T:
@@ -52,14 +64,20 @@ def run_whole(request: Request, progress: Progress) -> tuple[RunFolder, Results]
 
 
 async def _run(request: Request, progress: Progress) -> tuple[RunFolder, Results]:
-    async with Session.opened(request, progress.say) as session, session.begun():
-        queue = iter(session.cases)
+    async with Session.opened(request, progress.say) as session:
+        return await measure_all(session, progress)
 
-        async def work() -> None:
-            for case in queue:
-                progress.advance(*session.progress, case.target.name.target_id)
-                await session.measure(case, look_ahead=True)
 
+async def measure_all(session: Measuring[Any], progress: Progress) -> tuple[RunFolder, Results]:
+    queue = iter(session.cases)
+
+    async def work() -> None:
+        for case in queue:
+            await session.measure(case, look_ahead=True)
+            progress.advance(len(session.recording.finished), len(session.cases), case.target_id)
+
+    async with session.begun():
+        progress.advance(0, len(session.cases), session.cases[0].target_id)
         with contextlib.suppress(asyncio.CancelledError):
             try:
                 # Cases outnumber the slots for trials, because several may wait for one control.
@@ -68,9 +86,7 @@ async def _run(request: Request, progress: Progress) -> tuple[RunFolder, Results
                         group.create_task(work())
             except ExceptionGroup as errors:
                 raise _first(errors) from None
-            if session.points_seen:
-                selection.matching("point", request.points, sorted(session.points_seen))
-    return session.folder, session.results()
+    return session.recording.folder, session.recording.saved
 
 
 def _first(error: Exception) -> Exception:

@@ -4,24 +4,20 @@ import contextlib
 import hashlib
 import os
 import secrets
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from resume_conform import __version__
 from resume_conform.conformance import folder as folders
-from resume_conform.conformance.errors import UsageError
-from resume_conform.conformance.folder import RunFolder
-from resume_conform.conformance.results import FORMAT, Result, Results, Shard
+from resume_conform.conformance.errors import UsageError, unknown
+from resume_conform.conformance.results import Result, Shard
 from resume_conform.conformance.runner import selection
 from resume_conform.conformance.runner.cases import Case, run_case
 from resume_conform.conformance.runner.lab import OTHER_HASH_SEED, Lab, Targets
+from resume_conform.conformance.runner.recording import Recording, recording
 from resume_conform.conformance.runner.trials import TrialRunner
-from resume_conform.conformance.tally import tally
-from resume_conform.ledger.database import Ledger
+from resume_conform.scenarios.scenario import Scenario
 
 # About as many cases as pass during the slowest import.
 _CASES_AHEAD = 30
@@ -41,40 +37,40 @@ class Request:
     """Which part, from 1, of how many."""
 
 
-def default_jobs() -> int:
-    """A trial spends much of its time waiting for a hand-over, so three share a core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(3 * (cores or 1), 16)
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
 
 
 class Session:
     """Choosing the cases installs nothing and writes nothing. That waits for `begun`."""
 
-    folder: RunFolder
+    recording: Recording
     _trials: TrialRunner
 
     def __init__(self, request: Request, lab: Lab) -> None:
-        self.jobs = request.jobs or default_jobs()
-        self.points_seen: set[str] = set()
+        # A trial spends much of its time waiting for a hand-over, so three share a core.
+        self.jobs = request.jobs or min(3 * cores(), 16)
         self._request = request
         self._lab = lab
-        self._seed = secrets.randbelow(10**6) if request.seed is None else request.seed
-        self._finished: dict[Case, list[Result]] = {}
         scenarios, self._left_out = selection.scenarios(request.scenarios, request.deep)
         everything = [
             Case(target, scenario, lab.previous(target) if scenario.spans_releases else None)
             for target in lab.targets
             for scenario in scenarios
             if lab.previous(target) or not scenario.spans_releases
-            if not request.points or None not in scenario.fixed_points
+            if not request.points
+            or scenario.is_sweep
+            or any(map(self._is_wanted, scenario.fixed_points))
         ]
-        if not everything:
-            raise UsageError(
-                "--point needs a scenario that has points, such as --scenario store-sweep."
-                if request.points
-                else f"{scenarios[0].name} needs two releases: give --framework twice."
+        _refuse_what_cannot_run(request, scenarios, everything)
+        self.cases, self._shard = _share(everything, request)
+        if request.seed is not None:
+            self._seed = request.seed
+        else:  # Shards must agree on one, so theirs comes from what they have in common.
+            self._seed = (
+                int(self._shard.selection, 16) % 10**6 if self._shard else secrets.randbelow(10**6)
             )
-        self.cases, self._shard = _share(everything, request.shard)
         used = {target for case in self.cases for target in case.targets}
         lab.targets = [target for target in lab.targets if target in used]
 
@@ -88,54 +84,26 @@ class Session:
 
     @contextlib.asynccontextmanager
     async def begun(self) -> AsyncIterator[None]:
-        """However the block ends, the cases that were finished are saved."""
         await self._lab.equip()
-        with folders.claimed(self._request.out) as self.folder:
-            self._started = datetime.now(UTC).isoformat(timespec="seconds")
-            self._clock = time.monotonic()
-            ledger = Ledger.create(self.folder.ledger)
-            self._trials = TrialRunner(self._lab, ledger, self.folder, self.jobs, self._seed)
-            self._save()  # So that a run which is killed is seen to be incomplete.
+        targets = [self._lab.record_of(target) for target in self._lab.targets]
+        out, points = self._request.out, self._request.points
+        with recording(out, targets, len(self.cases), self._left_out, self._shard, points) as run:
+            self.recording = run
+            self._trials = TrialRunner(self._lab, run.ledger, run.folder, self.jobs, self._seed)
             try:
                 yield
             finally:
                 await self._trials.close()
-                self._save()
-                ledger.seal()
 
     async def measure(self, case: Case, *, look_ahead: bool = False) -> list[Result]:
-        if case not in self._finished:
+        position, finished = self.cases.index(case), self.recording.finished
+        if position not in finished:
             if look_ahead:
                 self._warm_up(case)
             await run_case(self._trials, case, self._request.repeat, self._is_wanted)
-            name, ledger = case.target.name, self._trials.ledger
-            ledger.finish_case(self.cases.index(case), name.target_id, case.scenario.name)
-            self._finished[case] = tally(ledger, name, case.scenario.name)
-            if all(other in self._finished for other in self.cases if other.target is case.target):
-                await self._retire()
-        return self._finished[case]
-
-    @property
-    def progress(self) -> tuple[int, int]:
-        return len(self._finished), len(self.cases)
-
-    def results(self) -> Results:
-        return Results(
-            format=FORMAT,
-            complete=len(self._finished) == len(self.cases),
-            tool_version=__version__,
-            started=self._started,
-            seconds=round(time.monotonic() - self._clock, 2),
-            left_out=self._left_out,
-            shard=self._shard,
-            targets=[self._lab.record_of(target) for target in self._lab.targets],
-            results=[result for case in self.cases for result in self._finished.get(case, [])],
-        )
-
-    def _save(self) -> None:
-        results = self.results()
-        self._trials.ledger.describe_run(results.header())
-        self.folder.save(results)
+            self.recording.finish(position, case.target.name, case.scenario.name)
+            await self._retire()
+        return finished[position]
 
     def _warm_up(self, case: Case) -> None:
         """Begin the imports that the next cases need, or the cores would idle during each."""
@@ -152,25 +120,36 @@ class Session:
                     self._lab.launcher(coming.target, OTHER_HASH_SEED).warm_up()
 
     def _is_wanted(self, point: str | None) -> bool:
-        if point is None or not self._request.points:
-            return True
-        self.points_seen.add(point)
-        return any(fnmatchcase(point, pattern.lower()) for pattern in self._request.points)
+        patterns = self._request.points
+        return not patterns or any(point and fnmatchcase(point, p.lower()) for p in patterns)
 
     async def _retire(self) -> None:
-        unfinished = [case for case in self.cases if case not in self._finished]
+        unfinished = (case for n, case in enumerate(self.cases) if n not in self.recording.finished)
         needed = list({target for case in unfinished for target in case.targets})
         self._trials.forget_all_but(needed)
         await self._lab.retire(keep=needed)
 
 
-def _share(cases: list[Case], shard: tuple[int, int] | None) -> tuple[list[Case], Shard | None]:
+def _refuse_what_cannot_run(request: Request, scenarios: list[Scenario], cases: list[Case]) -> None:
+    """A scenario that was named must not go missing without a word, from a gate least of all."""
+    present = {case.scenario.name for case in cases}
+    for scenario in scenarios:
+        if scenario.name not in present and (not cases or scenario.name in request.scenarios):
+            if scenario.spans_releases and not request.points:
+                raise UsageError(f"{scenario.name} needs two releases: give --framework twice.")
+            if None in scenario.fixed_points:
+                raise UsageError("--point needs a scenario that has points, such as store-sweep.")
+            raise unknown("point", request.points[0], filter(None, scenario.fixed_points))
+
+
+def _share(cases: list[Case], request: Request) -> tuple[list[Case], Shard | None]:
     """Shards are runs of neighbouring cases, so that each installs as few frameworks as it can."""
-    if not shard:
+    if not request.shard:
         return cases, None
-    index, count = shard
+    index, count = request.shard
     if count > len(cases):
         raise UsageError(f"{count} shards are too many for only {len(cases)} case(s).")
-    digest = hashlib.sha256("\n".join(case.id for case in cases).encode()).hexdigest()[:12]
+    options = (request.seed, request.repeat, sorted(request.points), sorted(request.targets.pins))
+    digest = hashlib.sha256(repr(([case.id for case in cases], options)).encode()).hexdigest()[:12]
     own = cases[(index - 1) * len(cases) // count : index * len(cases) // count]
     return own, Shard(index=index, count=count, selection=digest)

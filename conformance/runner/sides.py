@@ -103,4 +103,4 @@ def _like(model: Results, request: Request, same_framework: bool) -> Request:
         variants = sorted({result.variant for result in model.results})
         backends = sorted({result.backend for result in model.results})
         targets = replace(targets, variants=variants, backends=backends)
-    return replace(request, targets=targets, scenarios=scenarios, seed=seed)
+    return replace(request, targets=targets, scenarios=scenarios, seed=seed, points=model.points)

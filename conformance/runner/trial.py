@@ -176,7 +176,8 @@ class Trial:
                         async with asyncio.timeout(_LOOK_SECONDS if or_blocked else None):
                             worker, message = await inbox.get()
                     except TimeoutError:
-                        still = still + 1 if or_blocked and or_blocked.is_asleep() else 0
+                        asleep = or_blocked and workers.is_asleep(or_blocked.child.pid.result())
+                        still = still + 1 if asleep else 0
                         if still == _LOOKS:
                             return False
                     else:

@@ -91,16 +91,15 @@ class Worker:
         self.leaving = True
         self.launcher.kill(self.child)
 
-    def is_asleep(self) -> bool:
-        """No thread runs or waits for a core or a disk, so a busy machine cannot fake this."""
-        try:
-            process = psutil.Process(self.child.pid.result())
-            if not psutil.LINUX:
-                return process.status() == psutil.STATUS_SLEEPING
-            threads = [psutil.Process(thread.id) for thread in process.threads()]
-            return all(thread.status() == psutil.STATUS_SLEEPING for thread in threads)
-        except psutil.Error:
-            return False
+
+def is_asleep(pid: int) -> bool:
+    """No thread runs or waits for a core or a disk, so a busy machine cannot fake this."""
+    try:
+        process = psutil.Process(pid)
+        threads = [psutil.Process(t.id) for t in process.threads()] if psutil.LINUX else [process]
+        return all(thread.status() == psutil.STATUS_SLEEPING for thread in threads)
+    except psutil.Error:
+        return False
 
 
 class Switchboard:

@@ -35,6 +35,12 @@ def consume_once(history: History) -> Judgement:
         for first, second, *_ in repeated:
             if _is_due_to(history, repeat, second):
                 return _consumed_twice(history, repeat, first.request.pause or "")
+    if repeat_of_another := _fired_by_an_idle_answer(
+        history, [c for sent in repeated for c in sent]
+    ):
+        step = repeat_of_another.again.step
+        summary = f"an answer that should have done nothing made {step} fire again"
+        return failed("duplicate", Cause.ANSWER_REUSED, summary)
     if len(history.main_calls) < 3:
         return inconclusive("nothing was sent that could have consumed a pause twice")
     if not history.finished:
@@ -59,6 +65,15 @@ def _is_due_to(history: History, repeat: Repeat, second: Called) -> bool:
     if second.request.pause in planned.asks:
         return True
     return repeat.again.call == second.call and not _raced(history)
+
+
+def _fired_by_an_idle_answer(history: History, repeated: list[Called]) -> Repeat | None:
+    """An invalid answer, or one that lost a race, may be kept from its gate and still do harm."""
+    invalid = [c for c in history.main_calls if c.request.pause and not c.request.is_valid_answer]
+    idle = [c.call for c in invalid + repeated if not any(e.answers for e in history.effects_of(c))]
+    return next(
+        (r for r in history.repeats() if r.again.call in idle and r.why is Why.FINISHED), None
+    )
 
 
 def _raced(history: History) -> bool:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.causes import Cause
-from resume_conform.ledger.events import Reported
+from resume_conform.ledger.events import Ended, Reported
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,13 @@ def inconclusive(summary: str) -> Judgement:
 NEVER_WENT_ON = Judgement(
     Verdict.VACUOUS, "nothing went wrong, but the run did not go on to its end"
 )
+
+
+def trouble_in(history: History) -> Judgement | None:
+    end = history.events[-1]
+    if not isinstance(end, Ended):
+        return inconclusive("the trial was cut short")
+    return Judgement(Verdict(end.trouble), end.detail) if end.trouble else None
 
 
 def times(count: int) -> str:

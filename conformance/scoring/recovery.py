@@ -53,7 +53,7 @@ def effect_exactly_once(history: History) -> Judgement:
             return failed(
                 "duplicate",
                 Cause.RAN_AHEAD,
-                f"{overtaker.step} fired while {step} was not yet stored, "
+                f"{overtaker.step} had fired although the store did not hold {step}, "
                 f"so {step} fired again after {call}",
             )
     if not history.finished:
@@ -89,7 +89,7 @@ def prefix_continuation(history: History) -> Judgement:
     if not history.finished:
         return NEVER_WENT_ON
     if history.restarts:
-        return passed("nothing was stored yet, so there was nothing to lose")
+        return passed("the store had no record of the run, so it was started again")
     return passed("the run went on from the stored state")
 
 
@@ -159,7 +159,7 @@ def liveness(history: History) -> Judgement:
         return lost
     if history.finished:
         if history.restarts:
-            return passed("nothing was stored yet, and the run finished when started again")
+            return passed("the store had no record of the run, which finished when started again")
         return passed("the run finished, and every step ran")
     if history.reported_done:
         summary = f"the run reported success, but {listed(history.never_fired)} never ran"

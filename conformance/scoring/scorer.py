@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.scoring import answers, recovery, validity
+from resume_conform.conformance.scoring.application import application_control_flaw, judge_effect
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import (
     Judgement,
@@ -12,8 +13,9 @@ from resume_conform.conformance.scoring.judgement import (
     inconclusive,
     listed,
     times,
+    trouble_in,
 )
-from resume_conform.ledger.events import Called, Effect, Ended, Inspected
+from resume_conform.ledger.events import Called, Effect, Inspected
 
 _CHECKS: dict[str, Callable[[History], Judgement]] = {
     "PC": recovery.prefix_continuation,
@@ -27,7 +29,12 @@ _CHECKS: dict[str, Callable[[History], Judgement]] = {
 }
 
 
-def judge(history: History, controls: Sequence[History]) -> dict[str, Judgement]:
+def judge(
+    history: History, controls: Sequence[History], effect: str | None = None
+) -> dict[str, Judgement]:
+    """A trial of an application is judged for one of its effects at a time."""
+    if effect:
+        return judge_effect(history, controls, effect)
     obstacle = next(filter(None, map(control_flaw, controls)), None) or _unproven(history)
     if not obstacle and not controls:
         obstacle = Judgement(Verdict.ERROR, "no control was run")
@@ -39,7 +46,9 @@ def control_flaw(control: History) -> Judgement | None:
 
     Going on from a pause is itself a resume, so what is repeated across one is left to the trial.
     """
-    if trouble := _trouble(control):
+    if control.began.watch:
+        return application_control_flaw(control)
+    if trouble := trouble_in(control):
         return trouble
     if flaw := _misbehaviour(control):
         return Judgement(Verdict.ERROR, f"the control, with no fault, went wrong: {flaw}")
@@ -84,15 +93,8 @@ def _wrong_answers(control: History, effect: Effect) -> str | None:
     return None
 
 
-def _trouble(history: History) -> Judgement | None:
-    end = history.events[-1]
-    if not isinstance(end, Ended):
-        return inconclusive("the trial was cut short")
-    return Judgement(Verdict(end.trouble), end.detail) if end.trouble else None
-
-
 def _unproven(history: History) -> Judgement | None:
-    if trouble := _trouble(history):
+    if trouble := trouble_in(history):
         return trouble
     cut = {fault.call for fault in history.faults}
     if any(call not in history.reports and call not in cut for call in history.calls):

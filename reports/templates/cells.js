@@ -48,7 +48,7 @@ function timeline({ title, moments }) {
     if (process) drawing.append(marker(mark, centre(process)));
     const lane = element("span", "lanes", drawing);
     lane.style.width = `${width}px`;
-    const words = mark === "report" ? `the framework said: ${text}` : text;
+    const words = mark === "report" ? `reported: ${text}` : text;
     return element("li", mark, element("span", "ms", `${milliseconds}`), lane, element("span", "", words));
   });
   const heading = element("li", "muted", element("span", "ms", "ms"), names, element("span", "", title));

@@ -73,6 +73,13 @@ class WaitsForTheHolder(Engine):
             return super().answer(answer)
 
 
+class RefiresWhenRefusing(Engine):
+    def answer(self, answer):
+        if (outcome := super().answer(answer)).status == "refused":
+            self.fire(self.setup.plan[0], [], {})
+        return outcome
+
+
 class Hangs(Engine):
     def recover(self):
         child = subprocess.Popen(["sh", "-c", "tail -f /dev/null; true"])

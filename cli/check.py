@@ -1,0 +1,44 @@
+"""`resume-conform check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from resume_conform.cli import options
+
+
+def check(
+    config: options.Config = Path("resume-conform.toml"),
+    scenarios: options.Scenarios = None,
+    effects: Annotated[
+        list[str] | None, typer.Option("--effect", metavar="GLOB", help="Only these effects.")
+    ] = None,
+    out: options.Out = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=256, metavar="N", help="Trials at once. Default: the cores, plus 1."
+        ),
+    ] = None,
+    repeat: options.Repeat = 1,
+    timeout: options.CommandTimeout = None,
+    baseline: options.BaselineFile = None,
+) -> None:
+    """Crash-test your own agent, through its commands and without editing it.
+
+    Exit status: 0 no violation; 1 a violation, or with --baseline a departure from it; 2 wrong
+    usage; 3 incomplete; 130 interrupted.
+    """
+    from resume_conform.cli.gates import Gates
+    from resume_conform.cli.progress import showing_progress
+    from resume_conform.conformance.check.session import CheckRequest, CheckSession
+    from resume_conform.conformance.runner.run import interruptible, measure_all
+
+    gates = Gates.of(strict=False, baseline=baseline)
+    session = CheckSession(
+        CheckRequest(config, scenarios or (), effects or (), repeat, jobs, timeout, out)
+    )
+    with showing_progress() as progress:
+        folder, results = interruptible(measure_all(session, progress))
+    raise typer.Exit(gates.show(folder.path, results))

@@ -1,0 +1,53 @@
+"""A provider's memory: idempotency keys as Stripe's v1 API documents them, and past effects."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from resume_conform.ledger.events import Handling
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: Any
+    replayed: bool = False
+
+    @classmethod
+    def error(cls, status: int, kind: str, message: str) -> "Reply":
+        return cls(status, {"error": {"type": kind, "message": message}})
+
+
+@dataclass
+class _Use:
+    parameters: object
+    reply: Reply | None = None
+    """None while the first request is still executing."""
+
+
+@dataclass
+class Keys:
+    _uses: dict[str, _Use] = field(default_factory=dict)
+
+    def begin(self, key: str, parameters: object) -> tuple[Handling, Reply] | None:
+        """Take the key for a new request, or else say how the request is answered instead."""
+        if not (use := self._uses.get(key)):
+            self._uses[key] = _Use(parameters)
+            return None
+        if use.parameters != parameters:
+            message = "This key was used with other parameters."
+            return "mismatch", Reply.error(400, "idempotency_error", message)
+        if not use.reply:
+            message = "A request with this key is still executing."
+            return "conflict", Reply.error(409, "idempotency_error", message)
+        handling: Handling = "replayed" if use.reply.status < 500 else "replayed-500"
+        return handling, Reply(use.reply.status, use.reply.body, replayed=True)
+
+    def finish(self, key: str, reply: Reply | None) -> None:
+        """With no reply, execution never began and the key is free again."""
+        if not reply:
+            self._uses.pop(key, None)
+        elif use := self._uses.get(key):
+            use.reply = reply
+
+    def expire(self) -> None:
+        self._uses.clear()

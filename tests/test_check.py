@@ -1,0 +1,305 @@
+"""`check` on a small application: a careful one passes, and each flaw is found and named."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from resume_conform.conformance.check.config import Commands, fill
+from resume_conform.scenarios.application import APP_SCENARIOS
+from support import COMMAND, failures, flat, refused, wait_until_gone
+
+REFUND = ["--effect=refund"]
+
+
+def test_a_careful_application_passes_every_scenario(shop):
+    run = shop.check(status=0)
+    passed = {row["scenario"] for row in run.where(effect="refund", verdict="pass")}
+    assert passed == set(APP_SCENARIOS)
+    assert {row["verdict"] for row in run.where(effect="refund")} == {"pass"}
+    assert {
+        row["effects"]["refund"] for row in run.where(scenario="key-expired", effect="refund")
+    } == {1}
+    assert "Not tested (the provider of email keeps no keys): key-expired." in run.output
+    assert all(len(line) <= 80 for line in run.output.splitlines())
+    assert json.loads(shop.cli("rescore", "run", "--format=json").stdout) == run.document
+
+
+@pytest.mark.parametrize(
+    ("flaws", "scenario", "found"),
+    [
+        ("no-key", "kill-before-commit", None),
+        ("no-key", "kill-after-commit", "duplicate no-key 2"),
+        ("random-key", "reply-lost", "duplicate key-changed 2"),
+        ("random-key changing-body", "reply-lost", "duplicate body-changed 2"),
+        ("no-key changing-identity", "reply-lost", "duplicate no-key 2"),
+        ("trusts-the-key", "reply-lost", None),
+        ("trusts-the-key", "key-expired", "duplicate key-expired 2"),
+        ("trusts-the-key", "provider-500", "stuck error-replayed 0"),
+        ("trusts-the-key changing-body", "kill-after-commit", "stuck body-changed 1"),
+        ("swallows-errors", "provider-500", "lost effect-lost 0"),
+        ("asks-a-human", "reply-lost", "needs-human needs-human 1"),
+        ("no-key approves-again forgets-it-paid", "approve-twice", "duplicate no-key 2"),
+        ("no-key approves-again no-lock", "approve-during-effect", "duplicate no-key 2"),
+        ("trusts-the-key approves-again no-lock", "approve-during-effect", None),
+        ("no-lock", "recover-during-effect", "duplicate key-changed 2"),
+        ("no-lock", "reject-during-effect", None),
+        ("no-lock rejects-late", "reject-during-effect", "unauthorised paid-and-rejected 1"),
+        ("no-key restarts", "start-twice", "duplicate no-key 2"),
+        ("no-key acts-first", "store-busy", "unauthorised paid-and-rejected 1"),
+        ("breaks-parked", "upgrade", "lost effect-lost 0"),
+        ("pays-first", "rejected", "unauthorised before-approval 1"),
+        ("no-key in-background", "kill-after-commit", "duplicate no-key 2"),
+        ("in-background", "kill-after-commit", None),
+    ],
+)
+def test_a_flaw_is_found_and_its_cause_is_read_off_the_requests(shop, flaws, scenario, found):
+    run = shop.flawed(flaws).check(scenario, status=int(bool(found)), options=REFUND)
+    assert failures(run) == ({f"{scenario}/refund": found} if found else {})
+
+
+def test_a_fault_at_one_effect_answers_for_the_others(shop):
+    run = shop.flawed("no-key forgets-it-paid").check("kill-before-commit", status=1)
+    assert failures(run) == {"kill-before-commit/email": "duplicate no-key 2"}
+
+
+def test_a_provider_that_keeps_no_keys_commits_every_request(shop):
+    shop.flawed("trusts-the-key").edit('provider = "stripe-v1"', "")
+    run = shop.check("reply-lost", status=1, options=REFUND)
+    assert failures(run) == {"reply-lost/refund": "duplicate key-ignored 2"}
+
+
+def test_the_config_may_allow_needs_human(shop):
+    shop.flawed("asks-a-human").edit("[check]", "[check]\nallow_needs_human = true")
+    run = shop.check("reply-lost", status=0, options=REFUND)
+    assert [row["verdict"] for row in run.where()] == ["pass", "pass", "delegated"]
+
+
+def test_an_application_that_never_fires_its_effect_passes_nothing(shop):
+    run = shop.flawed("never-pays").check(
+        "approved", "kill*", "approve-twice", status=3, options=REFUND
+    )
+    assert failures(run) == {"approved/refund": "lost effect-lost 0"}
+    assert {row["verdict"] for row in run.where()} == {"fail", "vacuous", "inconclusive"}
+
+
+def test_a_failure_comes_with_its_timeline_its_fix_and_a_command_that_repeats_it(shop):
+    run = shop.flawed("no-key").check("kill-after-commit", "reply-lost", status=1, options=REFUND)
+    for words in (
+        "with no Idempotency-Key",
+        "Also in reply-lost/refund",
+        "Fix: Make the",
+        "AGAIN refund",
+    ):
+        assert words in flat(run.output)
+    commands = [
+        shlex.split(line)[1:] for line in run.output.splitlines() if "resume-conform " in line
+    ]
+    assert [shop.cli(*command).returncode for command in commands] == [0, 1]
+    assert list(run.folder.glob("evidence/*/store-at-kill-1/shop.db"))
+    for name in ("markdown", "html", "junit"):
+        assert "Fix: Make the" in shop.cli("report", "run", f"--format={name}").stdout
+
+
+def test_baselines_diffs_and_pytest_take_a_check_like_any_run(shop):
+    shop.flawed("no-key").check("reply-lost", status=1)
+    shop.cli("baseline", "run", "--out=b.toml")
+    entries = tomllib.loads((shop.folder / "b.toml").read_text())["app/default/stand-in"]
+    assert entries["reply-lost/refund/EO"] == "fail: duplicate"
+    shop.check("reply-lost", status=0, options=["--baseline=b.toml", *REFUND])
+    options = ["check=resume-conform.toml", "scenario=reply-lost", "baseline=b.toml"]
+    tested = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            *(f"--resume-conform-{option}" for option in options),
+        ],
+        cwd=shop.folder,
+        env=os.environ | shop.env,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "5 passed, 1 xfailed" in tested.stdout
+    (shop.folder / "run").rename(shop.folder / "before")
+    fixed = shop.edit("no-key", "").check(
+        "reply-lost", status=1, options=["--baseline=b.toml", *REFUND]
+    )
+    assert "unexpected pass" in fixed.output
+    assert shop.cli("diff", "before", "run").stdout.endswith("1 fixed, 2 unchanged.\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (
+            "provider =",
+            "provder =",
+            "line 28: [effect] has an unknown key 'provder'. Did you mean 'provider'?",
+        ),
+        ("repeat =", "repaet =", "line 36"),
+        (
+            "[commands]",
+            "[comands]",
+            "line 1: the file has an unknown key 'comands'. Did you mean 'commands'?",
+        ),
+        ("recover =", "# recover =", "[commands] lacks 'recover'"),
+        (
+            '"python -S shop.py recover',
+            '"pyhton shop.py recover',
+            "line 5: recover runs 'pyhton', which is not on",
+        ),
+        (
+            "shop.py status {id}",
+            "shop.py status {id} | jq",
+            "line 6: commands.status: no shell runs it",
+        ),
+        ("shop.py status {id}", "shop.py 'status", "No closing quotation"),
+        (
+            "{standin}",
+            "{stand_in}",
+            "line 14: env.API: {stand_in} is no placeholder. Did you mean 'standin'?",
+        ),
+        ('"POST /refunds"', '"/refunds"', "line 26: effect.match: write a method and a path"),
+        ('"stripe-v1"', '"stripe"', "'none' or 'stripe-v1'"),
+        ('"body.order_id"', '"order_id"', "write path, body.FIELD"),
+        ('"email"', '"refund"', "line 34: two effects have the name 'refund'"),
+        ("[[stub]]", "[stub]", "two pairs of brackets"),
+        ("amount = 4200", "amount: 4200", "line 22"),
+        ("[commands]", "format = 2\n[commands]", "Upgrade resume-conform"),
+    ],
+    ids=range(15),
+)
+def test_a_mistake_in_the_config_is_named_with_its_place(shop, old, new, words):
+    refused(shop.edit(old, new).cli("check"), 2, "resume-conform.toml", words)
+    assert not (shop.folder / ".resume-conform").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "words"),
+    [
+        ("python -S shop.py status", "echo all good", "error", "it printed 'all good {id}'"),
+        ("GET /orders/*", "GET /other", "error", "matches the request GET /orders/{id}"),
+        ("body.order_id", "body.order", "error", "has only path, body.order_id, body.amount"),
+        ("shop.py start", "missing.py start", "error", "the start command exited with 2"),
+        ("python -S shop.py start", "yes", "error", "printed over 32 MiB"),
+        (
+            "python -S shop.py start {id}",
+            "tail -f /dev/null",
+            "inconclusive",
+            "the start command (tail",
+        ),
+    ],
+    ids=range(6),
+)
+def test_a_command_that_misbehaves_is_named_and_gives_no_verdict(shop, old, new, verdict, words):
+    timeout = ["--timeout=1"] * (verdict == "inconclusive")
+    run = shop.edit(old, new).check("approved", "reply-lost", status=3, options=timeout)
+    assert {row["verdict"] for row in run.where()} == {verdict}
+    assert flat(run.output).count(words) == 1
+
+
+def test_a_config_with_a_byte_order_mark_and_crlf_reads_like_a_clean_one(shop):
+    shop.config.write_bytes(b"\xef\xbb\xbf" + shop.config.read_bytes().replace(b"\n", b"\r\n"))
+    assert len(shop.check("approved", status=0).where(effect="refund", verdict="pass")) == 3
+
+
+def scripted(shop, start, rules):
+    """An application that is one shell script, with no pause."""
+    (shop.folder / "start.sh").write_text(f'set -e\n{start}\ntouch "$DIR/done"\n')
+    shop.config.write_text(
+        '[commands]\nstart = "sh start.sh"\nrecover = "sh start.sh"\nstatus = ["sh", "status.sh"]\n'
+        f'[env]\nDIR = "{{dir}}"\nAPI = "{{standin}}"\n{rules}'
+    )
+    (shop.folder / "status.sh").write_text(
+        '[ -e "$DIR/done" ] && s=done || s=running; echo "{\\"status\\": \\"$s\\"}"'
+    )
+    return shop
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        '"$RESUME_CONFORM_RECORD" refund "order=a b"',
+        "python -c \"from resume_conform.effects import record; record('refund', order='a b')\"",
+    ],
+)
+def test_an_effect_that_is_not_http_is_recorded(shop, record):
+    scripted(shop, record, '[[effect]]\nname = "refund"\nidentity = "body.order"')
+    run = shop.check(status=1)
+    assert {case.partition("/")[0] for case in failures(run)} == {
+        "kill-after-commit",
+        "recover-during-effect",
+        "start-twice",
+    }
+    assert "committed for a b" in run.output
+    assert "Not tested (refund is not an HTTP request): reply-lost, provider-500." in run.output
+
+
+def test_the_application_gets_only_the_environment_that_it_needs(shop):
+    scripted(shop, 'env > seen; "$RESUME_CONFORM_RECORD" x', '[[effect]]\nname = "x"')
+    shop.check("approved", status=0, env={"STRIPE_API_KEY": "sk_live_secret"})
+    seen = dict(line.split("=", 1) for line in (shop.folder / "seen").read_text().splitlines())
+    assert "STRIPE_API_KEY" not in seen
+    assert seen["HOME"] != os.environ["HOME"]
+    assert seen["https_proxy"] == seen["API"]
+
+
+def test_a_substituted_value_stays_one_argument():
+    commands = Commands(start="run --in={dir}/x '{id} b' ${HOME}", recover="r", status="s")
+    filled = fill(commands.start, {"dir": "a b; c", "id": "{dir}"})
+    assert filled == ["run", "--in=a b; c/x", "{dir} b", "${HOME}"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs pidfd and setsid")
+def test_a_kill_takes_the_whole_tree_and_no_wrapper_runs_on(shop):
+    script = """
+    (setsid tail -f /dev/null & echo $! >> pids)
+    sh -c '"$RESUME_CONFORM_RECORD" x || touch ran-on'
+    """
+    scripted(shop, script, '[[effect]]\nname = "x"').check("kill-before-commit", status=0)
+    wait_until_gone(map(int, (shop.folder / "pids").read_text().split()))
+    assert not (shop.folder / "ran-on").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs pidfd and setsid")
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_the_check(shop, ending):
+    os.mkfifo(shop.folder / "news")
+    scripted(shop, "setsid tail -f /dev/null & echo $$ $! > news; wait", '[[effect]]\nname = "x"')
+    with subprocess.Popen(
+        [*COMMAND, "check", "--scenario=approved"], cwd=shop.folder
+    ) as controller:
+        pids = (shop.folder / "news").read_text().split()
+        controller.send_signal(ending)
+    wait_until_gone(map(int, pids))
+    assert controller.returncode == (130 if ending == signal.SIGINT else -ending)
+
+
+def test_init_drafts_a_config_in_rounds_and_check_accepts_it(shop):
+    shop.config.unlink()
+    names = ("start", "approve", "reject", "recover", "status")
+    options = [f"--{name}=python -S shop.py {name} {{id}}" for name in names]
+    options += ["--env=DB={dir}/shop.db", "--env=API={standin}", "--env=FLAWS=trusts-the-key"]
+    refused(shop.cli("check"), 2, "'resume-conform init' drafts one")
+    first = shop.cli("init", *options)
+    assert (first.returncode, "KeyError: 'amount'" in flat(first.stdout)) == (3, True)
+    refused(shop.cli("init", *options), 2, "exists")
+    assert shop.edit("json = {}", "json = { amount = 1 }").cli("init").returncode == 0
+    drafted = tomllib.loads(shop.config.read_text())
+    assert drafted["stub"] == [{"match": "GET /orders/*", "json": {"amount": 1}}]
+    assert drafted["check"] == {"sqlite": "{dir}/shop.db"}
+    assert drafted["effect"] == [
+        {"name": "refund", "match": "POST /refunds", "needs": "approval"}
+        | {"identity": "body.order_id", "provider": "stripe-v1"},
+        {"name": "email", "match": "POST /emails", "needs": "approval"},
+    ]
+    run = shop.check("reply-lost", status=1)
+    assert failures(run) == {"reply-lost/email": "duplicate no-key 1"}

@@ -1,0 +1,137 @@
+"""The stand-in over real HTTP: Stripe's rules for keys, bodies as SDKs send them, and lookups."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+import aiohttp
+
+from resume_conform.conformance.check.config import parse_config
+from resume_conform.conformance.check.provider import Reply
+from resume_conform.conformance.check.standin import StandIn
+from resume_conform.ledger.calls import Point
+from resume_conform.ledger.events import Effect
+
+CONFIG = """
+commands = { start = "a", recover = "b", status = "c" }
+[[effect]]
+name = "refund"
+match = "POST /refunds"
+identity = "body.metadata.order"
+provider = "stripe-v1"
+reply = { id = "re_{n}", for = "{body.metadata.order}" }
+lookup = "GET %s"
+"""
+
+
+class Witness:
+    call = 1
+
+    def __init__(self):
+        self.events, self.strays = [], []
+        self.arrived, self.decision = asyncio.Event(), None
+
+    def record(self, event):
+        self.events.append(event)
+
+    async def barrier(self, effect, point, call):
+        self.arrived.set()
+        return await self.decision if self.decision and point is Point.BEFORE_EFFECT else "go"
+
+    def unmatched(self, request):
+        self.strays.append(f"{request.method} {request.path}")
+        return Reply(404, {})
+
+    def broke(self, problem):
+        raise AssertionError(problem)
+
+    @property
+    def commits(self):
+        return [event.token for event in self.events if isinstance(event, Effect)]
+
+
+@contextlib.asynccontextmanager
+async def standing_in(lookup="/refunds"):
+    witness = Witness()
+    standin = StandIn(parse_config(Path("x"), CONFIG % lookup), {}, witness)
+    async with standin.serving() as address, aiohttp.ClientSession(address) as client:
+
+        async def send(method="POST", path="/refunds", key=None, order="7", **body):
+            if method == "POST" and not body:
+                body = {"data": {"metadata[order]": order, "amount": "5"}}
+            headers = {"Idempotency-Key": key} if key else {}
+            async with client.request(method, path, headers=headers, **body) as response:
+                return response.status, await response.json()
+
+        yield send, witness, standin, address
+
+
+def test_a_key_replays_its_reply_refuses_other_parameters_and_expires():
+    async def test():
+        async with standing_in() as (send, witness, standin, _):
+            assert await send(key="k") == await send(key="k") == (200, {"id": "re_1", "for": "7"})
+            assert (await send(key="k", order="8"))[0] == 400
+            assert witness.commits == ["7"]
+            standin.keys.expire()
+            assert (await send(key="k"))[1]["id"] == "re_2"
+
+    asyncio.run(test())
+
+
+def test_a_collision_gets_409_and_is_not_saved_but_a_500_is():
+    async def test():
+        async with standing_in() as (send, witness, *_):
+            witness.decision = asyncio.get_running_loop().create_future()
+            first = asyncio.create_task(send(key="k"))
+            await witness.arrived.wait()
+            assert (await send(key="k"))[0] == 409
+            witness.decision.set_result("fail")
+            assert (await first)[0] == 500
+            witness.decision = None
+            assert [(await send(key=key))[0] for key in ("k", "other")] == [500, 200]
+            assert witness.commits == ["7"]
+
+    asyncio.run(test())
+
+
+def test_json_forms_and_multipart_name_the_same_field_alike():
+    async def test():
+        async with standing_in() as (send, witness, *_):
+            multipart = aiohttp.FormData({"metadata[order]": "7"})
+            multipart.add_field("receipt", b"\xff", filename="a.pdf")
+            await send()
+            await send(json={"metadata": {"order": 7}})
+            await send(data=multipart)
+            assert witness.commits == ["7", "7", "7"]
+
+    asyncio.run(test())
+
+
+def test_earlier_effects_can_be_listed_or_fetched():
+    async def test():
+        async with standing_in() as (send, *_):
+            await send(), await send(order="8")
+            _, found = await send("GET", "/refunds?metadata[order]=8&limit=9")
+            assert [(row["id"], row["amount"]) for row in found["data"]] == [("re_2", "5")]
+        async with standing_in("/refunds/*") as (send, *_):
+            await send()
+            statuses = [(await send("GET", f"/refunds/{name}"))[0] for name in ("re_1", "7", "8")]
+            assert statuses == [200, 200, 404]
+
+    asyncio.run(test())
+
+
+def test_it_forwards_nothing():
+    async def test():
+        async with (
+            standing_in() as (_, witness, _, address),
+            standing_in() as (_, behind, _, other),
+        ):
+            async with aiohttp.ClientSession() as client:
+                await client.get(f"{other}/plain", proxy=address)
+                with contextlib.suppress(aiohttp.ClientHttpProxyError):
+                    await client.get(other.replace("http:", "https:"), proxy=address)
+            assert witness.strays == ["GET /plain", f"CONNECT {other.removeprefix('http://')}"]
+            assert behind.strays == []
+
+    asyncio.run(test())

@@ -10,6 +10,7 @@ import jsonschema
 import junitparser
 import pytest
 
+from resume_conform.conformance.check.config import load_config
 from resume_conform.conformance.results import Results
 from support import cli, edited, measure, refused
 
@@ -49,6 +50,14 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     assert "AGAIN effect s1" in cli("explain", STORED, "crewai/crash-twice/EO").stdout
     cli("rescore", STORED, "--format=json", "--out", tmp_path / "again.json")
     assert "No differences" in cli("diff", STORED, tmp_path / "again.json").stdout
+
+
+def test_a_check_of_format_1_opens_whole(tmp_path):
+    check = STORED / "check"
+    assert load_config(check / "resume-conform.toml").effect[0].identity == ["body.order_id"]
+    assert "AGAIN refund" in report(check, "--baseline", check / "baseline.toml")
+    cli("rescore", check, "--format=json", "--out", tmp_path / "again.json")
+    assert "No differences" in cli("diff", check, tmp_path / "again.json").stdout
 
 
 def test_a_file_with_only_the_required_fields_renders(tmp_path):

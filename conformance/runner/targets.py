@@ -79,8 +79,11 @@ class Target:
 
     def trials_for(self, schedule: Schedule) -> int:
         faults = [call.fault for call in schedule if call.fault]
+        # A sweep has many trials as it is, and names the points at which they differ.
+        swept = (None, Point.STORE)
         crashes = any(
-            f.action in (Action.KILL, Action.RAISE) and f.point not in (None, Point.STORE)
+            f.action is Action.STALL
+            or (f.action in (Action.KILL, Action.RAISE) and f.point not in swept)
             for f in faults
         )
         return self.variant.crash_trials if crashes else 1

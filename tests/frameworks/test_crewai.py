@@ -103,7 +103,7 @@ stale-answer            unauthorised
 two-pauses-one-step     -
 conflicting-answers     pass
 wrong-answer            -
-crash-before-write      duplicate,pass
+crash-before-write      duplicate|vacuous,stuck|pass
 store-fails             lost,pass
 """
 

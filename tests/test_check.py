@@ -189,6 +189,12 @@ def test_a_mistake_in_the_config_is_named_with_its_place(shop, old, new, words):
         ("GET /orders/*", "GET /other", "error", "matches the request GET /orders/{id}"),
         ("body.order_id", "body.order", "error", "has only path, body.order_id, body.amount"),
         ("shop.py start", "missing.py start", "error", "the start command exited with 2"),
+        (
+            "python -S shop.py start",
+            "sh -c 'echo KeyError: k; echo a note; exit 1'",
+            "error",
+            "1: KeyError: k",
+        ),
         ("python -S shop.py start", "yes", "error", "printed over 32 MiB"),
         (
             "python -S shop.py start {id}",
@@ -197,7 +203,7 @@ def test_a_mistake_in_the_config_is_named_with_its_place(shop, old, new, words):
             "the start command (tail",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_command_that_misbehaves_is_named_and_gives_no_verdict(shop, old, new, verdict, words):
     timeout = ["--timeout=1"] * (verdict == "inconclusive")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import shlex
 import site
 import subprocess
@@ -95,7 +96,10 @@ class Running:
 
     @property
     def complaint(self) -> str:
-        return (self.errors.strip() or self.output.strip()).rpartition("\n")[2][:300]
+        """The last line that names an error, since notes and stack frames can follow it."""
+        lines = (self.errors.strip() or self.output.strip()).split("\n")
+        named = [line for line in lines[-30:] if re.match(r"[\w.]*(Error|Exception)\b", line)]
+        return (named or lines)[-1][:300]
 
     def kill(self) -> None:
         assert self._keeper.stdin is not None

@@ -216,5 +216,5 @@ def _problem(error: Any) -> str:
         case "model_type" if not table:
             return f"{key} must be a table."
         case "string_pattern_mismatch":
-            return f"{error['input']!r} is not a usable name in {where}."
+            return f"{error['input']!r} is no name for {where}. Use a-z, 0-9, '_', '.' and '-'."
     return f"{'.'.join([*table, key])}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."

@@ -82,7 +82,7 @@ def test_the_config_may_allow_needs_human(shop):
 
 def test_an_application_that_never_fires_its_effect_passes_nothing(shop):
     run = shop.flawed("never-pays").check(
-        "approved", "kill*", "approve-twice", status=3, options=REFUND
+        "approved", "rejected", "kill*", "approve-twice", status=3, options=REFUND
     )
     assert failures(run) == {"approved/refund": "lost effect-lost 0"}
     assert {row["verdict"] for row in run.where()} == {"fail", "vacuous", "inconclusive"}

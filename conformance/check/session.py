@@ -146,10 +146,12 @@ class CheckSession:
         return None
 
     async def _control(self, answer: Answer, *, upgraded: bool = False) -> Recorded:
+        # That a rejection pays nothing means little until an approval has been seen to pay.
+        vouchers = [await self._control("approve")] if answer == "reject" else []
         if (answer, upgraded) not in self._controls:
             scenario = REJECTED if answer == "reject" else APPROVED
             began = self._began(scenario, self.cases[0].effects, answer)
-            trial = self._trial(scenario, began, (), upgraded=upgraded)
+            trial = self._trial(scenario, began, vouchers, upgraded=upgraded)
             self._controls[answer, upgraded] = asyncio.create_task(trial)
         return await asyncio.shield(self._controls[answer, upgraded])
 

@@ -39,8 +39,14 @@ def judge_effect(history: History, controls: Sequence[History], name: str) -> di
     assert watch is not None
     own = [effect for effect in watch.effects if effect.name == name]
     others = [effect for effect in watch.effects if effect.name != name and watch.faults]
-    trial = _Trial(history, controls[0] if controls else None, own + others)
-    obstacle = next(filter(None, map(application_control_flaw, controls)), None) or trial.unproven()
+    alike = (c for c in controls if c.began.watch and c.began.watch.answer == watch.answer)
+    trial = _Trial(history, next(alike, None), own + others)
+    obstacle = (
+        next(filter(None, map(application_control_flaw, controls)), None)
+        or trouble_in(history)
+        or _never_requested(controls[:1], own[0])
+        or trial.unproven()
+    )
     checks = {"EO": trial.exactly_once, "CO": trial.authorised, "LIVE": trial.finishes}
     return {key: obstacle or checks[key]() for key in history.began.properties}
 
@@ -54,6 +60,18 @@ def application_control_flaw(control: History) -> Judgement | None:
             Verdict.ERROR, f"the control, with no fault, ended with the status {status}"
         )
     return None
+
+
+def _never_requested(controls: Sequence[History], effect: WatchedEffect) -> Judgement | None:
+    for control in controls:
+        assert control.began.watch is not None
+        if _is_due(effect, control.began.watch.answer) and not _commits(control, effect):
+            return inconclusive(f"{effect.name} was never requested, even with no fault")
+    return None
+
+
+def _is_due(effect: WatchedEffect, answer: str) -> bool:
+    return effect.needs == answer or (answer == "approve" and effect.needs is None)
 
 
 def _last_status(history: History) -> str | None:
@@ -81,15 +99,7 @@ class _Trial:
         self._status = _last_status(history)
 
     def unproven(self) -> Judgement | None:
-        if trouble := trouble_in(self._history):
-            return trouble
         name = self._effects[0].name
-        if (
-            self._control
-            and self._is_due(self._effects[0])
-            and not self._expected(self._effects[0])
-        ):
-            return inconclusive(f"{name} was never requested, even with no fault")
         placed = {fault.action for fault in self._history.all(Injected) if self._proves(fault)}
         if missed := [action for action in self._watch.faults if action not in placed]:
             return inconclusive(f"the fault ({missed[0]} at {name}) was never placed")
@@ -190,13 +200,9 @@ class _Trial:
         approvals = self._sent("approve", before=rejection)
         return not approvals or self._history.precedes(approvals[-1], request)
 
-    def _is_due(self, effect: WatchedEffect) -> bool:
-        answer = self._watch.answer
-        return effect.needs == answer or (answer == "approve" and effect.needs is None)
-
     def _expected(self, effect: WatchedEffect) -> int:
         if not self._control:
-            return int(self._is_due(effect))
+            return int(_is_due(effect, self._watch.answer))
         count = _distinct(self._control, effect)
         return min(1, count) if effect.repeatable else count
 

@@ -1,0 +1,94 @@
+"""The executors of a graph workflow.
+
+The trail is kept in the workflow's state, and each executor also sends it on as its message. The
+state has no schema, so the message is where `list[str]` is declared to the framework.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Never
+
+from agent_framework import Executor, WorkflowContext, handler, response_handler
+
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.plan import Gate, Loop, Step
+
+TRAIL = "trail"
+
+
+@dataclass
+class Question:
+    pause: str
+    answers: dict[str, str]
+    """To the gate's earlier pauses. The framework stores a request, and hands it to its handler."""
+
+
+def _append(ctx: WorkflowContext[Any], *tokens: str) -> None:
+    ctx.set_state(TRAIL, [*ctx.get_state(TRAIL, []), *tokens])
+
+
+class _WithBodies(Executor):
+    def __init__(self, shape: Step | Gate | Loop, bodies: Bodies) -> None:
+        super().__init__(id=shape.name)
+        self._shape = shape
+        self._bodies = bodies
+
+    async def _fire(
+        self, shape: Step | Gate | Loop, ctx: WorkflowContext[Any], **given: Any
+    ) -> list[str]:
+        await self._bodies.arun(
+            shape, ctx.get_state(TRAIL, []), write=lambda token: _append(ctx, token), **given
+        )
+        return list(ctx.get_state(TRAIL))
+
+
+class Work(_WithBodies):
+    @handler
+    async def work(self, message: list[str], ctx: WorkflowContext[list[str]]) -> None:
+        takes_output = isinstance(self._shape, Step) and self._shape.takes_output
+        output = message[-1] if takes_output and message else None
+        await ctx.send_message(await self._fire(self._shape, ctx, output=output))
+
+
+class Join(_WithBodies):
+    """A fan-in delivers the messages of all its sources as one list."""
+
+    @handler
+    async def join(self, messages: list[list[str]], ctx: WorkflowContext[list[str]]) -> None:
+        await ctx.send_message(await self._fire(self._shape, ctx))
+
+
+class Ask(_WithBodies):
+    _shape: Gate
+
+    @handler
+    async def ask(self, message: list[str], ctx: WorkflowContext[list[str]]) -> None:
+        if self._shape.before:
+            await self._fire(self._shape.before, ctx)
+        await ctx.request_info(Question(self._shape.asks[0], {}), str)
+
+    @response_handler
+    async def answered(
+        self, original_request: Question, response: str, ctx: WorkflowContext[list[str]]
+    ) -> None:
+        answers = {**original_request.answers, original_request.pause: response}
+        if unasked := self._shape.asks[len(answers) :]:
+            await ctx.request_info(Question(unasked[0], answers), str)
+        else:
+            await ctx.send_message(await self._fire(self._shape, ctx, answers=answers))
+
+
+class Merge(Executor):
+    """Appends the output of a sub-workflow to its parent's trail."""
+
+    @handler
+    async def merge(self, message: list[str], ctx: WorkflowContext[list[str]]) -> None:
+        _append(ctx, *message)
+        await ctx.send_message(ctx.get_state(TRAIL))
+
+
+class Finish(Executor):
+    """Yields the result, so that the last step sends a stored message like any other."""
+
+    @handler
+    async def finish(self, message: list[str], ctx: WorkflowContext[Never, list[str]]) -> None:
+        await ctx.yield_output(ctx.get_state(TRAIL, []))

@@ -1,0 +1,76 @@
+"""A plan as a graph workflow, and what its checkpoints hold."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from agent_framework import (
+    Case,
+    CheckpointStorage,
+    Default,
+    Executor,
+    Workflow,
+    WorkflowBuilder,
+    WorkflowCheckpoint,
+    WorkflowExecutor,
+)
+
+from resume_conform.adapters.agent_framework.executors import TRAIL, Ask, Finish, Join, Merge, Work
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+
+
+def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None) -> Workflow:
+    assert isinstance(plan[0], Step)
+    ends: list[Executor] = [Work(plan[0], bodies)]
+    builder = WorkflowBuilder(name=name, start_executor=ends[0], checkpoint_storage=storage)
+
+    def follow(executor: Executor, condition: Callable[[list[str]], bool] | None = None) -> None:
+        for end in ends:
+            builder.add_edge(end, executor, condition=condition)
+        ends[:] = [executor]
+
+    for previous, shape in pairwise(plan):
+        match shape:
+            case Step() if isinstance(previous, Parallel):
+                join = Join(shape, bodies)
+                builder.add_fan_in_edges(list(ends), join)
+                ends[:] = [join]
+            case Step():
+                follow(Work(shape, bodies), _over(previous) if isinstance(previous, Loop) else None)
+            case Gate():
+                follow(Ask(shape, bodies))
+            case Loop():
+                follow(turn := Work(shape, bodies))
+                builder.add_edge(turn, turn, condition=shape.goes_on)
+            case Parallel():
+                siblings = [Work(step, bodies) for step in shape.steps]
+                builder.add_fan_out_edges(ends[0], siblings)
+                ends[:] = siblings
+            case Branch():
+                arms = [Work(arm, bodies) for arm in shape.arms]
+                cases = [Case(_leads_to(arm.id, shape, bodies), arm) for arm in arms[:-1]]
+                builder.add_switch_case_edge_group(ends[0], [*cases, Default(arms[-1])])
+                ends[:] = arms
+            case Nested():
+                # With no storage of its own: the parent's checkpoints take in the child's state.
+                child = build(shape.name, shape.plan, bodies, None)
+                follow(WorkflowExecutor(child, shape.name, propagate_request=True))
+                follow(Merge(f"merge-{shape.name}"))
+    follow(Finish("finish"))
+    return builder.build()
+
+
+def _over(loop: Loop) -> Callable[[list[str]], bool]:
+    return lambda trail: not loop.goes_on(trail)
+
+
+def _leads_to(arm: str, branch: Branch, bodies: Bodies) -> Callable[[list[str]], bool]:
+    return lambda _: bodies.route(branch) == arm
+
+
+def tokens(checkpoint: WorkflowCheckpoint) -> list[object]:
+    held = list(checkpoint.state.get(TRAIL, ()))
+    for executor in checkpoint.state.get("_executor_state", {}).values():
+        if child := executor.get("sub_workflow_checkpoint"):
+            held += [token for token in tokens(child) if token not in held]
+    return held

@@ -1,0 +1,66 @@
+"""Compiles a plan to agents: a step is a function tool, and a branch is a handoff."""
+
+from collections.abc import Callable, Iterator
+
+from agents import Agent, Tool, function_tool
+
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.openai_agents.model import CONFIRM, after_decision, scripted_model
+from resume_conform.adapters.openai_agents.transcript import APPROVED, Output
+from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+
+
+def compile_plan(name: str, plan: Plan, bodies: Bodies) -> Agent[None]:
+    agent = Agent[None](name=name, model=scripted_model(plan, bodies))
+    for position, shape in enumerate(plan):
+        match shape:
+            case Step() | Loop():
+                agent.tools.append(_step_tool(shape, bodies))
+            case Gate():
+                agent.tools.extend(_gate_tools(shape, bodies))
+            case Parallel(steps):
+                agent.tools.extend(_step_tool(step, bodies) for step in steps)
+            case Nested():
+                inner = compile_plan(shape.name, shape.plan, bodies)
+                agent.tools.append(inner.as_tool(shape.name, None, failure_error_function=None))
+            case Branch(arms=arms):
+                rest = plan[position + 1 :]
+                agent.handoffs = [compile_plan(arm.name, (arm, *rest), bodies) for arm in arms]
+                break
+    return agent
+
+
+def _step_tool(step: Step | Loop, bodies: Bodies) -> Tool:
+    async def run(trail: list[str | None], output: str | None) -> dict[str, list[str]]:
+        return {"tokens": [await bodies.arun(step, trail, output=output)]}
+
+    return _tool(step.name, run)
+
+
+def _gate_tools(gate: Gate, bodies: Bodies) -> Iterator[Tool]:
+    async def act(trail: list[str | None], answers: list[str]) -> dict[str, list[str]]:
+        by_pause = dict(zip(gate.asks, answers, strict=True))
+        return {"tokens": [await bodies.arun(gate, trail, answers=by_pause)]}
+
+    async def act_once_approved(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
+        return await act(trail, [APPROVED])
+
+    async def confirm(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
+        return {"tokens": []}
+
+    name, gated = (gate.name, act_once_approved) if len(gate.asks) == 1 else (CONFIRM, confirm)
+    yield _tool(name, gated, needs_approval=True)
+    yield _tool(after_decision(gate), act)
+    if gate.before:
+        yield _step_tool(gate.before, bodies)
+
+
+def _tool(name: str, function: Callable[..., object], *, needs_approval: bool = False) -> Tool:
+    return function_tool(
+        function,
+        name_override=name,
+        needs_approval=needs_approval,
+        output_type=Output,
+        # By default an exception becomes text for the model, and the run goes on.
+        failure_error_function=None,
+    )

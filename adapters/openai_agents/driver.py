@@ -1,0 +1,135 @@
+"""The application around the runner: load the saved state, decide, run until it stops, save."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any, cast
+
+from agents import (
+    Agent,
+    AgentUpdatedStreamEvent,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    RunState,
+    ToolApprovalItem,
+    UserError,
+)
+from openai.types.responses import ResponseFunctionToolCall
+
+from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
+from resume_conform.adapters.openai_agents.compiler import compile_plan
+from resume_conform.adapters.openai_agents.model import MAX_TURNS
+from resume_conform.adapters.openai_agents.preload import preload
+from resume_conform.adapters.openai_agents.transcript import (
+    APPROVED,
+    REJECTED,
+    tokens_in,
+    tokens_saved,
+)
+from resume_conform.adapters.snapshots import Snapshots
+
+preload()
+
+State = RunState[Any, Agent[Any]]
+
+_LATEST = "latest"
+_NOTHING_SAVED = Outcome("refused", detail="no state has been saved")
+
+
+@dataclass(frozen=True)
+class _Saved:
+    state: str
+    final_output: str | None
+    """A state does not say through any public call that its run has ended."""
+
+
+class RunDriver:
+    def __init__(self, setup: Setup) -> None:
+        self._agent = compile_plan("root", setup.plan, setup.bodies)
+        self._streams = setup.variant == "streamed"
+        self._snapshots = Snapshots(setup.store)
+
+    async def start(self) -> Outcome:
+        return await self._run("begin")
+
+    async def recover(self) -> Outcome:
+        saved = self._load(_LATEST)
+        if saved is None:
+            return _NOTHING_SAVED
+        if saved.final_output is not None:
+            return Outcome("done", tokens_in(saved.final_output))
+        return await self._run(await self._restore(saved))
+
+    async def answer(self, answer: Answer) -> Outcome:
+        at_pause, latest = self._load(answer.pause.address), self._load(_LATEST)
+        if at_pause is None or latest is None:
+            return _NOTHING_SAVED
+        state = await self._restore(at_pause)
+        # The item that the approver was shown. Whether it is still pending is for the SDK to say.
+        item = next((i for i in state.get_interruptions() if _pause(i) == answer.pause), None)
+        if item is None:
+            return Outcome("refused", detail="the state saved at the pause came back without it")
+        if not answer.by_address:
+            state = await self._restore(latest)
+        if answer.wrong_key:
+            item = replace(item, raw_item=_call(item).model_copy(update={"call_id": "call_none"}))
+        if answer.value == APPROVED:
+            state.approve(item)
+        else:
+            state.reject(item, rejection_message=f"{REJECTED}{answer.value}")
+        if self._streams:
+            self._save(state, None, _LATEST)
+        return await self._run(state)
+
+    async def inspect(self) -> Stored:
+        saved = self._load(_LATEST)
+        if saved is None:
+            return Stored(exists=False)
+        trail = list(tokens_saved(json.loads(saved.state)))
+        try:
+            await self._restore(saved)
+        except UserError as complaint:
+            return Stored(exists=True, trail=trail, damage=str(complaint))
+        return Stored(exists=True, trail=trail)
+
+    async def _run(self, source: str | State) -> Outcome:
+        while True:
+            result = await self._until_stopped(source)
+            source = result.to_state()
+            pauses = [_pause(item) for item in result.interruptions]
+            self._save(source, result.final_output, *(pause.address for pause in pauses), _LATEST)
+            if pauses:
+                return Outcome("paused", pauses=pauses)
+            if result.final_output is not None:
+                return Outcome("done", tokens_in(result.final_output))
+
+    async def _until_stopped(self, source: str | State) -> RunResult | RunResultStreaming:
+        if not self._streams:
+            return await Runner.run(self._agent, source, max_turns=MAX_TURNS)
+        result = Runner.run_streamed(self._agent, source, max_turns=MAX_TURNS)
+        async for event in result.stream_events():
+            # The agent is announced before its turn, and a cancel then would keep it from starting.
+            if not isinstance(event, AgentUpdatedStreamEvent):
+                result.cancel(mode="after_turn")
+        return result
+
+    def _save(self, state: State, final_output: str | None, *names: str) -> None:
+        data = json.dumps(asdict(_Saved(state.to_string(), final_output))).encode()
+        for name in names:
+            self._snapshots.save(data, name)
+
+    def _load(self, name: str) -> _Saved | None:
+        data = self._snapshots.load(name)
+        return None if data is None else _Saved(**json.loads(data))
+
+    async def _restore(self, saved: _Saved) -> State:
+        return await RunState.from_string(self._agent, saved.state)
+
+
+def _call(item: ToolApprovalItem) -> ResponseFunctionToolCall:
+    return cast(ResponseFunctionToolCall, item.raw_item)
+
+
+def _pause(item: ToolApprovalItem) -> Pause:
+    """Its address is the call's id, which also names the snapshot taken at the pause."""
+    return Pause(json.loads(_call(item).arguments)["ask"], address=_call(item).call_id)

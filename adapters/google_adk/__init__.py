@@ -1,0 +1,61 @@
+"""Google's Agent Development Kit: a Workflow and an LlmAgent, each in a resumable App."""
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.ledger.causes import Cause, Promise
+
+_SQLITE, _MEMORY = Backend("sqlite"), Backend("memory", "memory")
+_POSTGRES = Backend("postgres", "postgres", ("sqlalchemy[asyncio]>=2,<3", "psycopg[binary]"))
+
+_RECOVER = "runner.run_async(user_id=..., session_id=..., invocation_id=...)"
+
+_NO_CHECKPOINTS = {
+    Feature.CHECKPOINT_ADDRESS: "An answer names an invocation and a call, and no checkpoint."
+}
+
+_RESUME = "https://adk.dev/runtime/resume/#how-it-works"
+_AT_LEAST_ONCE = "a resume can run a tool more than once, so the tool should guard against that"
+
+_TOOL_PROMISES = (
+    Promise(
+        Cause.STEPS_SKIPPED,
+        "broken",
+        _RESUME,
+        "when an agent has failed in a tool, a resume makes that tool call again",
+    ),
+    Promise(Cause.FINISHED_STEP_RERAN, "documented", _RESUME, _AT_LEAST_ONCE),
+    Promise(Cause.REPEATED_BEFORE_PAUSE, "documented", _RESUME, _AT_LEAST_ONCE),
+    Promise(Cause.ANSWERS_RACED, "documented", _RESUME, _AT_LEAST_ONCE),
+)
+
+ADAPTER = Adapter(
+    name="google-adk",
+    distribution="google-adk",
+    default_release="2.17.1",
+    oldest_release="2.0.0",
+    driver="resume_conform.adapters.google_adk.driver:SessionDriver",
+    variants=(
+        Variant(
+            "workflow",
+            "A Workflow of function nodes, paused with RequestInput.",
+            (_SQLITE, _POSTGRES, _MEMORY),
+            _RECOVER,
+            lacks=_NO_CHECKPOINTS,
+        ),
+        Variant(
+            "llm-agent",
+            "An LlmAgent whose scripted model calls a tool for each step, paused by confirmation.",
+            # The docs list DatabaseSessionService as unsupported for tool confirmation.
+            (_SQLITE, _MEMORY),
+            _RECOVER,
+            lacks={
+                **_NO_CHECKPOINTS,
+                Feature.TYPED_ANSWERS: "The payload of a tool confirmation has no declared type.",
+                Feature.TWO_PAUSES_IN_A_STEP: "A tool call is confirmed once: "
+                "a second request_confirmation from the confirmed call does not pause.",
+            },
+            promises=_TOOL_PROMISES,
+            stores_siblings_together=True,
+        ),
+    ),
+    environment={"OTEL_SDK_DISABLED": "true"},
+)

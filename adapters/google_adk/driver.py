@@ -1,0 +1,98 @@
+"""Drives one session through `Runner.run_async`."""
+
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from google.adk.apps import App, ResumabilityConfig
+from google.adk.runners import Runner
+from google.adk.sessions import BaseSessionService, Session
+
+from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
+from resume_conform.adapters.google_adk import messages, services
+from resume_conform.adapters.google_adk.agent import compile_agent
+from resume_conform.adapters.google_adk.preload import preload
+from resume_conform.adapters.google_adk.state import TRAIL, initial_state
+from resume_conform.adapters.google_adk.workflow import compile_workflow
+
+_APP, _USER, _SESSION, _ROOT = "trial", "user", "session", "root"
+
+preload()
+
+
+class SessionDriver:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._open_sessions = services.opener(setup.backend)
+        self._closing = AsyncExitStack()
+        compile_plan = compile_workflow if setup.variant == "workflow" else compile_agent
+        self._app = App(
+            name=_APP,
+            root_agent=compile_plan(_ROOT, setup.plan, setup.bodies),
+            resumability_config=ResumabilityConfig(is_resumable=True),
+        )
+
+    async def start(self) -> Outcome:
+        state = initial_state(self._setup.plan)
+        return await self._run(new_message=messages.request(), state_delta=state)
+
+    async def recover(self) -> Outcome:
+        session = await self._session()
+        if not session or not session.events:
+            return Outcome("refused", detail="the session has no invocation to resume")
+        return await self._run(invocation_id=session.events[-1].invocation_id)
+
+    async def answer(self, answer: Answer) -> Outcome:
+        invocation = answer.pause.address["invocation"]
+        return await self._run(invocation_id=invocation, new_message=messages.reply(answer))
+
+    async def fork(self, answer: Answer) -> Outcome:
+        """A rewind undoes whole invocations, so the run has to reach its pause again."""
+        await self._runner.rewind_async(
+            user_id=_USER,
+            session_id=_SESSION,
+            rewind_before_invocation_id=answer.pause.address["invocation"],
+        )
+        outcome = await self.start()
+        if outcome.status != "paused":
+            return outcome
+        return await self.answer(replace(answer, pause=outcome.pauses[0]))
+
+    async def inspect(self) -> Stored:
+        session = await self._session()
+        # Until its first event a session has no invocation, and so nothing to resume.
+        if not session or not session.events:
+            return Stored(exists=False)
+        held = (token for key in initial_state(self._setup.plan) for token in session.state[key])
+        return Stored(exists=True, trail=list(dict.fromkeys(held)))
+
+    async def close(self) -> None:
+        await self._closing.aclose()
+
+    @cached_property
+    def _sessions(self) -> BaseSessionService:
+        return self._open_sessions(self._setup, self._closing)
+
+    @cached_property
+    def _runner(self) -> Runner:
+        runner = Runner(app=self._app, session_service=self._sessions, auto_create_session=True)
+        self._closing.push_async_callback(runner.close)
+        return runner
+
+    async def _session(self) -> Session | None:
+        return await self._sessions.get_session(app_name=_APP, user_id=_USER, session_id=_SESSION)
+
+    async def _run(self, **request: Any) -> Outcome:
+        async for _ in self._runner.run_async(user_id=_USER, session_id=_SESSION, **request):
+            pass
+        # The stream has no result, and is empty if there was nothing to do. The session tells.
+        session = await self._session()
+        assert session is not None
+        invocation = session.events[-1].invocation_id
+        events = [event for event in session.events if event.invocation_id == invocation]
+        if pauses := messages.open_pauses(events):
+            return Outcome("paused", pauses=pauses)
+        if any(event.author == _ROOT and event.actions.end_of_agent for event in events):
+            return Outcome("done", session.state[TRAIL])
+        return Outcome("refused", detail="the invocation stopped with no pause and no end")

@@ -1,0 +1,46 @@
+"""Reads pauses from an invocation's events, and writes the messages that answer them."""
+
+from collections.abc import Sequence
+
+from google.adk.events import Event
+from google.genai.types import Content, FunctionCall, FunctionResponse, Part
+
+from resume_conform.adapters.driver import Answer, Pause
+
+_CONFIRMATION = "adk_request_confirmation"
+
+
+def request() -> Content:
+    return Content(role="user", parts=[Part(text="Go.")])
+
+
+def reply(answer: Answer) -> Content:
+    address = answer.pause.address
+    confirms = address["name"] == _CONFIRMATION
+    response = FunctionResponse(
+        id="no-such-call" if answer.wrong_key else address["id"],
+        name=address["name"],
+        response=(
+            {"confirmed": True, "payload": answer.value} if confirms else {"result": answer.value}
+        ),
+    )
+    return Content(role="user", parts=[Part(function_response=response)])
+
+
+def open_pauses(events: Sequence[Event]) -> list[Pause]:
+    """The long-running calls that have had no response."""
+    pauses: dict[str | None, Pause] = {}
+    for event in events:
+        for call in event.get_function_calls():
+            if call.id in (event.long_running_tool_ids or ()):
+                address = {"invocation": event.invocation_id, "id": call.id, "name": call.name}
+                pauses[call.id] = Pause(_question(call), address)
+        for response in event.get_function_responses():
+            pauses.pop(response.id, None)
+    return list(pauses.values())
+
+
+def _question(call: FunctionCall) -> str:
+    arguments = call.args or {}
+    confirms = call.name == _CONFIRMATION
+    return str(arguments["toolConfirmation"]["hint"] if confirms else arguments["message"])

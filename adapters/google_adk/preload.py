@@ -1,0 +1,42 @@
+"""Does once, before the fork, what ADK would otherwise do on the first run in every worker."""
+
+import contextlib
+import importlib
+
+from google.genai import types
+
+_LAZY_MODULES = (
+    "agents._agent_router",
+    "apps.compaction",
+    "flows.llm_flows.auto_flow",
+    "models.google_llm",
+    "sessions._rewind_utils",
+    "tools._node_tool",
+    "tools.agent_tool",
+    "tools.google_search_tool",
+    "tools.vertex_ai_search_tool",
+    "workflow._llm_agent_wrapper",
+    "workflow._node_runner_utils",
+    "workflow.utils._graph_parser",
+    "workflow.utils._graph_validation",
+)
+
+_DEFERRED_MODELS = (
+    types.Content,
+    types.FunctionCall,
+    types.FunctionDeclaration,
+    types.FunctionResponse,
+    types.GenerateContentConfig,
+    types.LiveConnectConfig,
+    types.Part,
+    types.Tool,
+)
+
+
+def preload() -> None:
+    for name in _LAZY_MODULES:
+        # These move between releases, and one that is missed only costs time.
+        with contextlib.suppress(ModuleNotFoundError):
+            importlib.import_module(f"google.adk.{name}")
+    for model in _DEFERRED_MODELS:
+        model.model_rebuild()

@@ -1,0 +1,81 @@
+"""Keeps a plan's trail in session state.
+
+A session has one flat state, in which the last write to a key wins. So each parallel step and each
+sub-workflow has a key of its own, and the step after them appends those to its trail.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from google.adk.agents.context import Context
+from pydantic import BaseModel, create_model
+
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.plan import Gate, Loop, Nested, Parallel, Plan, Shape, Step
+
+TRAIL = "trail"
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The part of the state that one step works on."""
+
+    key: str
+    joins: tuple[str, ...] = ()
+    """Keys whose tokens the step appends before its own."""
+    beside: tuple[str, ...] = ()
+    """Keys that it reads and leaves alone."""
+
+    def read(self, context: Context) -> list[object]:
+        return _tokens(context, *self.beside, self.key, *self.joins)
+
+    def for_sibling(self, step: Step) -> "Trail":
+        return Trail(step.name, beside=(self.key,))
+
+    async def run(
+        self,
+        bodies: Bodies,
+        step: Step | Gate | Loop,
+        context: Context,
+        *,
+        answers: Mapping[str, object] | None = None,
+        output: object = None,
+    ) -> str:
+        def write(token: str) -> None:
+            # ADK checks an assignment against the schema, but not a change made in place.
+            context.state[self.key] = [*_tokens(context, self.key, *self.joins), token]
+
+        trail = self.read(context)
+        return await bodies.arun(step, trail, answers=answers, output=output, write=write)
+
+
+def with_trails(plan: Plan, key: str) -> Iterator[tuple[Shape, Trail]]:
+    joins: tuple[str, ...] = ()
+    for shape in plan:
+        yield shape, Trail(key, joins)
+        joins = _own_keys(shape)
+
+
+def initial_state(plan: Plan) -> dict[str, list[str]]:
+    state: dict[str, list[str]] = {TRAIL: []}
+    for shape in plan:
+        state |= {key: [] for key in _own_keys(shape)}
+        if isinstance(shape, Nested):
+            state |= initial_state(shape.plan)
+    return state
+
+
+def state_schema(plan: Plan) -> type[BaseModel]:
+    fields: dict[str, Any] = dict.fromkeys(initial_state(plan), (list[str], ...))
+    return create_model("State", **fields)
+
+
+def _own_keys(shape: Shape) -> tuple[str, ...]:
+    if isinstance(shape, Parallel):
+        return tuple(step.name for step in shape.steps)
+    return (shape.name,) if isinstance(shape, Nested) else ()
+
+
+def _tokens(context: Context, *keys: str) -> list[object]:
+    return [token for key in keys for token in context.state[key]]

@@ -1,0 +1,149 @@
+"""One DBOS executor for each process, launched by the first call that the process gets."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+
+import dbos._sys_db_sqlite
+import dbos._workflow_commands
+import sqlalchemy.dialects.sqlite  # noqa: F401  # Once in the fork server, not at every launch.
+from dbos import DBOS, SetWorkflowID, WorkflowStatus
+
+from resume_conform.adapters.dbos import coroutines, functions
+from resume_conform.adapters.dbos.records import POLL_SECONDS, Records
+from resume_conform.adapters.dbos.waits import Waits
+from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
+
+Result = futures.Future[list[str]]
+
+RUN = "run"
+
+_ACTIVE = ("ENQUEUED", "PENDING")
+
+
+class DbosDriver:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._records = Records(setup)
+        self._waits = Waits()
+        self._loop = asyncio.get_running_loop()
+        self._launched = False
+        self._begin: Callable[[], Result]
+        if setup.variant == "async-topics":
+            coroutine = coroutines.register("plan", setup.plan, setup.bodies, self._waits)
+            self._begin = lambda: asyncio.run_coroutine_threadsafe(_arun(coroutine), self._loop)
+        else:
+            function = functions.register("plan", setup.plan, setup.bodies, self._waits)
+            self._begin = lambda: _run(function)
+
+    def start(self) -> Outcome:
+        self._launch()
+        return self._settle(RUN, self._begin())
+
+    def recover(self) -> Outcome:
+        self._launch()
+        # An exception ends a workflow, and launch leaves it so. Going on takes this further call.
+        failed = [step["function_id"] for step in DBOS.list_workflow_steps(RUN) if step["error"]]
+        if failed and DBOS.list_workflows(workflow_ids=[RUN], status="ERROR"):
+            DBOS.rewind_workflow(RUN, start_step=failed[0])
+        return self._settle(RUN)
+
+    def answer(self, answer: Answer) -> Outcome:
+        self._launch()
+        self._send(answer.pause.address["workflow"], answer)
+        return self._settle(RUN)
+
+    def fork(self, answer: Answer) -> Outcome:
+        self._launch()
+        address = answer.pause.address
+        branch = DBOS.fork_workflow(address["workflow"], address["step"]).workflow_id
+        self._send(branch, answer)
+        return self._settle(branch)
+
+    def inspect(self) -> Stored:
+        return self._records.stored()
+
+    def close(self) -> None:
+        if self._waits.now():
+            # destroy() leaves a thread in recv, which Python would wait for.
+            os._exit(0)
+        if self._launched:
+            DBOS.destroy()
+
+    def _launch(self) -> None:
+        if self._launched:
+            return
+        self._launched = True
+        # Each pass of the job for delays and time-outs is two updates that match no row here.
+        # With only the pass at launch, a sweep finds the same points on a slow machine.
+        vars(dbos._workflow_commands)["_BACKGROUND_JOBS_INTERVAL_SEC"] = 3600.0
+        DBOS(
+            config={
+                "name": "resume-conform",
+                "system_database_url": self._records.url,
+                # Launch recovers one version only, and the default changes with DBOS's release.
+                "application_version": "1",
+                "executor_id": f"executor-{self._setup.replica}",
+                "notification_listener_polling_interval_sec": POLL_SECONDS,
+                "log_level": "WARNING",
+            }
+        )
+        DBOS.launch()
+
+    def _send(self, workflow_id: str, answer: Answer) -> None:
+        variant = self._setup.variant
+        topic = "no-such-pause" if answer.wrong_key else answer.pause.name
+        DBOS.send(
+            workflow_id,
+            answer.value,
+            topic if variant == "async-topics" else None,
+            idempotency_key=answer.delivery if variant == "send-once" else None,
+        )
+
+    def _settle(self, workflow_id: str, result: Result | None = None) -> Outcome:
+        """Wait until the workflow ends, here or elsewhere, or is parked in this process.
+
+        `result` is this process's own execution, whose end a failing store cannot record.
+        """
+        result, began = result or Result(), time.monotonic()
+        while not result.done():
+            workflows = DBOS.list_workflows(load_input=False, load_output=False)
+            if any(w.workflow_id == workflow_id and w.status not in _ACTIVE for w in workflows):
+                return Outcome("done", DBOS.retrieve_workflow(workflow_id).get_result())
+            _wake_queues(workflows)
+            if pauses := list(filter(None, map(self._records.parked, self._waits.now()))):
+                return Outcome("paused", pauses=pauses)
+            # DBOS announces neither end. Ask ever more rarely, so that a held process falls still.
+            futures.wait([result], timeout=max(0.01, (time.monotonic() - began) / 4))
+        return Outcome("done", result.result())
+
+
+def _wake_queues(workflows: list[WorkflowStatus]) -> None:
+    """Recovery goes through a queue. Before 3.9.0 there is only its next poll, a second later."""
+    for workflow in workflows:
+        if workflow.status == "ENQUEUED" and workflow.queue_name and hasattr(DBOS, "wake_queue"):
+            DBOS.wake_queue(workflow.queue_name)
+
+
+def _run(workflow: functions.Workflow) -> Result:
+    with SetWorkflowID(RUN):
+        handle = DBOS.start_workflow(workflow)
+    result = Result()
+
+    def collect() -> None:
+        try:
+            result.set_result(handle.get_result())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=collect, daemon=True).start()
+    return result
+
+
+async def _arun(workflow: coroutines.Workflow) -> list[str]:
+    with SetWorkflowID(RUN):
+        handle = await DBOS.start_workflow_async(workflow)
+    return await handle.get_result()

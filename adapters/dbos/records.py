@@ -1,0 +1,78 @@
+"""Reads the system database."""
+
+from functools import cached_property
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, StepInfo
+from dbos._sys_db import _dbos_null_topic
+
+from resume_conform.adapters.dbos.waits import Wait
+from resume_conform.adapters.driver import Pause, Setup, Stored
+
+ROUTER = "router"
+
+# For the waits that DBOS serves by polling, once a second unless told otherwise.
+POLL_SECONDS = 0.05
+
+# The client has no call that lists messages. The table is a documented one.
+_UNREAD = sa.text(
+    "SELECT 1 FROM notifications"
+    " WHERE destination_uuid = :workflow AND topic = :topic AND NOT consumed"
+)
+
+
+class Records:
+    def __init__(self, setup: Setup) -> None:
+        self._path = setup.store.absolute() / "dbos.sqlite"
+        self.url = f"sqlite:///{self._path}"
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        return sa.create_engine(self.url, connect_args={"timeout": 30})
+
+    @cached_property
+    def _client(self) -> DBOSClient:
+        return DBOSClient(system_database_engine=self._engine)
+
+    def stored(self) -> Stored:
+        """Through a client, because to launch DBOS is to recover its workflows."""
+        # Connecting would create the file, and the tables come in one transaction.
+        if not self._path.exists():
+            return Stored(exists=False)
+        try:
+            if not sa.inspect(self._engine).has_table("workflow_status"):
+                return Stored(exists=False)
+            workflows = self._client.list_workflows()
+            steps = [
+                step
+                for workflow in workflows
+                if not workflow.forked_from
+                for step in self._client.list_workflow_steps(workflow.workflow_id)
+            ]
+        except sa.exc.DatabaseError as error:
+            if getattr(error.orig, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                return Stored(exists=True, damage=str(error.orig))
+            raise
+        return Stored(bool(workflows), [step["output"] for step in steps if _holds_token(step)])
+
+    def parked(self, wait: Wait) -> Pause | None:
+        """The pause, if its recv has stored its deadline and has no message to take."""
+        # Messages first: one that is taken between the two reads then shows among the steps.
+        with self._engine.connect() as connection:
+            where = {"workflow": wait.workflow_id, "topic": wait.topic or _dbos_null_topic}
+            if connection.execute(_UNREAD, where).first():
+                return None
+        steps = DBOS.list_workflow_steps(wait.workflow_id, load_output=False)
+        names = [step["function_name"] for step in steps]
+        received, deadlines = names.count("DBOS.recv"), names.count("DBOS.sleep")
+        if received != wait.earlier or deadlines <= received:
+            return None
+        # A recv takes two step numbers: its own, and then its deadline's.
+        address = {"workflow": wait.workflow_id, "step": steps[-1]["function_id"] - 1}
+        return Pause(wait.pause, address)
+
+
+def _holds_token(step: StepInfo) -> bool:
+    name = step["function_name"]
+    is_body = name != ROUTER and not name.startswith("DBOS.") and not step["child_workflow_id"]
+    return is_body and step["error"] is None

@@ -1,0 +1,60 @@
+"""What the DBOS adapter measures on a real release."""
+
+import pytest
+
+from support import measure
+
+FUNCTIONS = """
+scenario           send
+crash-twice        pass
+crash-after-effect delegated,pass
+fork               pass
+concurrent-resume  pass
+step-raises        pass
+stale-answer       unauthorised
+"""
+
+REMEDIES = """
+scenario     send-once async-topics
+stale-answer pass      pass
+"""
+
+
+def run_table(folder, table):
+    header, *rows = (line.split() for line in table.strip().splitlines())
+    variants = [f"--variant={variant}" for variant in header[1:]]
+    scenarios = [f"--scenario={row[0]}" for row in rows]
+    return measure(folder / "run", "--framework", "dbos", *variants, *scenarios)
+
+
+@pytest.fixture(scope="module")
+def functions(tmp_path_factory):
+    return run_table(tmp_path_factory.mktemp("dbos"), FUNCTIONS)
+
+
+def test_verdicts(functions):
+    functions.assert_table(FUNCTIONS)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "counts"),
+    [
+        ("crash-twice", "1/1/1"),
+        ("crash-after-effect", "1/2/1"),
+        ("fork", "1/2"),
+        # With one executor id for both processes, the second would recover the first one's step.
+        ("concurrent-resume", "1/1"),
+        ("step-raises", "1/1/1"),
+        ("stale-answer", "1/1/1"),
+    ],
+)
+def test_effect_counts(functions, scenario, counts):
+    assert functions.counts("send", scenario) == counts
+
+
+def test_a_repeat_that_passes_the_next_gate_is_documented(functions):
+    assert functions.result("send", "stale-answer", "CO")["promise"]["status"] == "documented"
+
+
+def test_an_idempotency_key_or_a_topic_keeps_a_repeat_from_the_next_gate(tmp_path):
+    run_table(tmp_path, REMEDIES).assert_table(REMEDIES)

@@ -59,6 +59,7 @@ ADAPTER = Adapter(
             promises=_PROMISES,
             application_owns_store=True,
             stores_siblings_together=True,
+            stores_nested_together=True,
         ),
     ),
     environment={"OPENAI_AGENTS_DISABLE_TRACING": "1"},

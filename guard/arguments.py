@@ -1,0 +1,66 @@
+"""Which operation a call of a guarded function stands for."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from resume_conform.guard.identity import operation_key, plain
+from resume_conform.guard.records import Operation
+
+
+class Describer:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str | None,
+        identity: str | Sequence[str] | None,
+        key: Callable[..., object] | None,
+        ignore: str | Sequence[str],
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"once takes its options by name, and {function!r} is no function.")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("A generator does its work after it returns, so it cannot be guarded.")
+        self._name = name or getattr(function, "__qualname__", "<lambda>")
+        if self._name.endswith("<lambda>"):
+            raise TypeError("This function has no name of its own. Give once a name=.")
+        # The module is no part of the id: one file is __main__ today and imported tomorrow.
+        in_script = function.__module__ in ("__main__", "__mp_main__")
+        self._module = None if name or in_script else function.__module__
+        self._signature = inspect.signature(function)
+        self._key = key
+        self._ignored = self._parameters("ignore", ignore)
+        self._identity = None if identity is None else self._parameters("identity", identity)
+        if both := set(self._identity or ()).intersection(self._ignored):
+            raise ValueError(f"{min(both)!r} cannot be in both identity and ignore.")
+
+    def _parameters(self, option: str, given: str | Sequence[str]) -> list[str]:
+        names = [given] if isinstance(given, str) else list(given)
+        for name in names:
+            if name not in self._signature.parameters:
+                raise ValueError(f"{option} names {name!r}, which {self._name} does not take.")
+        return names
+
+    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        arguments = {}
+        for name, value in bound.arguments.items():
+            try:
+                if name not in self._ignored:
+                    arguments[name] = plain(value)
+            except TypeError as error:
+                raise TypeError(
+                    f"{self._name} cannot be guarded on its argument {name!r}: {error}. "
+                    f"If it does not change the effect, give once ignore=[{name!r}]."
+                ) from None
+        if self._key:
+            identity = plain(self._key(*args, **kwargs))
+            if identity in (None, ""):
+                raise ValueError(f"The key function of {self._name} returned {identity!r}.")
+        elif self._identity is None:
+            identity = arguments
+        else:
+            identity = {name: arguments[name] for name in self._identity}
+        id = operation_key(self._name, identity)
+        return Operation(id, self._name, self._module, identity, arguments, "unknown", 0.0)

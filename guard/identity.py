@@ -1,0 +1,65 @@
+"""From a call's arguments to an id that is the same in every process, on every host."""
+
+import dataclasses
+import hashlib
+import json
+import numbers
+from collections.abc import Mapping, Set
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+
+def operation_key(name: str, identity: Any) -> str:
+    """Stored operations are found by this, so neither it nor `plain` may ever change its output."""
+    return hashlib.sha256(canonical([name, identity]).encode()).hexdigest()[:32]
+
+
+def canonical(value: Any) -> str:
+    """Equal for equal JSON. Python's `==` would not do: it takes True for 1."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def plain(value: object) -> Any:
+    """JSON in which equal values look alike. Nothing falls back on `repr`, which may hold an
+    address and so differ in the next process."""
+    match value:
+        case Enum():
+            return plain(value.value)
+        case None | bool() | str():
+            return value
+        case numbers.Integral():
+            return int(value)
+        case float():
+            return int(value) if value.is_integer() else value
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case Mapping():
+            return {_text(plain(key)): plain(item) for key, item in value.items()}
+        case Set():
+            return sorted(map(plain, value), key=canonical)
+        case Decimal():
+            digits = f"{value:f}"
+            return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        case datetime() if value.tzinfo:
+            return value.astimezone(UTC).isoformat()
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return plain(value.total_seconds())
+        case UUID() | PurePath():
+            return str(value)
+        case bytes():
+            return f"sha256:{hashlib.sha256(value).hexdigest()}"
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if dump := getattr(type(value), "model_dump", None):  # A pydantic model.
+        return plain(dump(value))
+    raise TypeError(f"a value of type {type(value).__name__} has no form that outlasts the process")
+
+
+def _text(key: Any) -> str:
+    return key if isinstance(key, str) else canonical(key)

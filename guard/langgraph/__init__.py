@@ -1,0 +1,13 @@
+"""Makes a LangGraph approval count once. See docs/guard.md."""
+
+from importlib.metadata import version
+
+# Before it, the pauses of one node share an id, so one answer could pass them all.
+if [int(part) for part in version("langgraph").split(".")[:2]] < [1, 3]:
+    raise ImportError(f"The approval guard needs langgraph 1.3, not {version('langgraph')}.")
+
+from resume_conform.guard.langgraph.answers import ConflictingAnswer, NotWaiting
+from resume_conform.guard.langgraph.validation import InvalidState
+from resume_conform.guard.langgraph.wrapper import GuardedGraph
+
+__all__ = ["ConflictingAnswer", "GuardedGraph", "InvalidState", "NotWaiting"]

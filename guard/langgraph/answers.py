@@ -1,0 +1,106 @@
+"""A thread's answers, and which pause a new one is for. The caller holds the thread's claim."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from resume_conform.guard.errors import GuardError, InFlight, StoreError
+from resume_conform.guard.identity import canonical
+from resume_conform.guard.stores import Store
+
+
+class ConflictingAnswer(GuardError):
+    """The pause has another answer already, and the first is final."""
+
+
+class NotWaiting(GuardError):
+    """The answer is for no pause that waits, or it cannot be told which one it is for."""
+
+
+def thread_key(thread: object) -> str:
+    return f"thread:{json.dumps(str(thread))}"
+
+
+class Answers:
+    def __init__(self, store: Store, thread: object) -> None:
+        self._store, self._key = store, thread_key(thread)
+        self._seen = store.read(self._key)
+        try:
+            self._given: dict[str, dict[str, Any]] = json.loads(self._seen or "{}")
+            """By interrupt id, oldest first: the `value`, and the `checkpoint` that it came at."""
+        except ValueError:
+            raise StoreError(f"The guard's store holds a damaged record of {self._key}.") from None
+
+    def __contains__(self, pause: str) -> bool:
+        return pause in self._given
+
+    def __getitem__(self, pause: str) -> Any:
+        return self._given[pause]["value"]
+
+    def accept(
+        self, resume: object, waiting: Sequence[str], checkpoint: str, aimed: bool
+    ) -> dict[str, Any]:
+        """Store what is new in a resume value, and return that. A repeat gives nothing.
+
+        `waiting` are the pauses at `checkpoint`, which the caller named if `aimed`.
+        """
+        unanswered = [pause for pause in waiting if pause not in self]
+        sent = _as_json(resume)
+        if not is_keyed(sent):
+            sent = {self._pause_for_plain_value(unanswered, checkpoint, aimed): sent}
+        for pause, value in sent.items():
+            if pause in self and canonical(value) != canonical(self[pause]):
+                raise ConflictingAnswer(
+                    f"The pause {pause} was answered with {self[pause]!r:.80}, and that is final."
+                )
+            if pause not in self and pause not in unanswered:
+                raise NotWaiting(f"The thread is not waiting at the pause {pause}.")
+        new = {pause: value for pause, value in sent.items() if pause not in self}
+        if new:
+            entries = {pause: {"value": new[pause], "checkpoint": checkpoint} for pause in new}
+            self._save(self._given | entries)
+        return new
+
+    def has_any_at(self, checkpoint: str) -> bool:
+        return any(given["checkpoint"] == checkpoint for given in self._given.values())
+
+    def withdraw(self, pause: str) -> None:
+        self._save({other: given for other, given in self._given.items() if other != pause})
+
+    def _pause_for_plain_value(self, unanswered: list[str], checkpoint: str, aimed: bool) -> str:
+        """It names no pause, so it is taken only where there is just one that it can mean."""
+        earlier = [
+            pause
+            for pause, given in self._given.items()
+            if not aimed or given["checkpoint"] == checkpoint
+        ]
+        candidates = earlier + unanswered
+        if not candidates:
+            raise NotWaiting("The thread is not waiting for an answer.")
+        if len(candidates) > 1:
+            raise NotWaiting(
+                "This thread has paused more than once, so an answer must say which pause it is "
+                "for: Command(resume={interrupt.id: value})."
+            )
+        return candidates[0]
+
+    def _save(self, given: dict[str, dict[str, Any]]) -> None:
+        text = json.dumps(given)
+        if not self._store.swap(self._key, self._seen, text):
+            raise InFlight("Another call has taken over this thread.")
+        self._seen, self._given = text, json.loads(text)
+
+
+def is_keyed(resume: object) -> bool:
+    """As LangGraph tells a map of interrupt ids from an answer that happens to be a dict."""
+    if not isinstance(resume, Mapping) or not resume:
+        return False
+    return all(re.fullmatch(r"[0-9a-f]{32}", str(key)) for key in resume)
+
+
+def _as_json(resume: object) -> Any:
+    try:
+        return json.loads(json.dumps(resume, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"An answer is stored as JSON, and this one cannot be: {error}.") from None

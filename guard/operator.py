@@ -1,0 +1,62 @@
+"""What an operator can see and settle. Looking takes no claim."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from resume_conform.guard.errors import GuardError, InFlight
+from resume_conform.guard.protocol import Done, NotDone, entry
+from resume_conform.guard.records import PREFIX, Operation, Record, decode
+from resume_conform.guard.stores import Store
+
+
+@dataclass(frozen=True)
+class Sighting:
+    operation: Operation
+    state: str
+    """The stored state, or `running` while a call is at work on it."""
+
+    def as_json(self) -> dict[str, Any]:
+        return self.operation.as_json() | {
+            "state": self.state,
+            "provider_key": self.operation.provider_key,
+        }
+
+
+def operations(store: Store, id_prefix: str = "") -> Iterator[Sighting]:
+    for operation in map(decode, store.scan(PREFIX + id_prefix)):
+        running = operation.state != "done" and store.is_claimed(PREFIX + operation.id)
+        yield Sighting(operation, "running" if running else operation.state)
+
+
+def find(store: Store, given: str) -> Sighting:
+    """By the start of its id, or by the key that the provider saw."""
+    start = given.strip().lower().partition("-")[0]
+    found = list(operations(store, start)) if start.isalnum() and start.isascii() else []
+    if len(found) != 1:
+        many = f"{len(found)} operations" if found else "No operation"
+        raise GuardError(f"{many} in {store} {'have' if found else 'has'} an id like {given!r}.")
+    return found[0]
+
+
+def resolve(
+    store: Store, id: str, finding: Done | NotDone, note: str = "", *, new_key: bool = False
+) -> None:
+    record = Record(store, id)
+    with store.claim(record.key) as claimed:
+        known = record.read()
+        assert known is not None
+        if claimed and known.state == "done" and isinstance(finding, NotDone):
+            raise GuardError(f"{id} is done. To free it would let the effect happen again.")
+        if claimed and known.state == "done" and not known.unstorable:
+            raise GuardError(f"{id} is done, and has its result.")
+        said = "done" if isinstance(finding, Done) else "not done" + ", new key" * new_key
+        line = entry("resolved", ": ".join(filter(None, [said, note])))
+        if isinstance(finding, Done):
+            settled = known.after(
+                line, state="done", result=finding.result, unstorable=None, finished=line.at
+            )
+        else:
+            settled = known.after(line, state="not-done", generation=known.generation + new_key)
+        if not claimed or not record.write(settled):
+            raise InFlight(f"A call is at work on {id}. Wait for it, or end its process.")

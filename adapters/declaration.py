@@ -47,6 +47,8 @@ class Backend:
     name: str
     kind: Literal["files", "postgres", "memory"] = "files"
     requires: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
+    """Those that the driver itself applies to the framework, when `Setup.remedy` names one."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Variant:
     """A run lives in a process, and takes further answers there while it works."""
     stores_siblings_together: bool = False
     """A parallel step is stored only once all its siblings have finished."""
+    stores_nested_together: bool = False
+    """A sub-workflow's steps are stored only once it has ended or paused."""
     crash_trials: int = 1
     """Trials for each crash. More than one where the framework's own race decides the outcome."""
 

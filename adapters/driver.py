@@ -59,6 +59,12 @@ class Setup:
     """A folder for this one run's store, the same in every process of a trial."""
     dsn: str | None = None
     """For a `postgres` backend: a connection string that leads to this run's own empty schema."""
+    replica: int = 0
+    """Tells apart the processes that are alive at once. A successor gets the number back."""
+    remedy: str | None = None
+    """A remedy for the driver to apply: one that its backend lists."""
+    remedy_store: Path | None = None
+    """With any remedy, a folder for its files, beside `store`."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from resume_conform.cli import (
     diff,
     envs,
     explain,
+    guard,
     init,
     listing,
     merge,
@@ -49,6 +50,7 @@ app.command()(report.report)
 app.command()(replay.replay)
 app.command()(rescore.rescore)
 app.command()(envs.envs)
+app.add_typer(guard.app, name="guard")
 
 
 def _print_version(asked: bool) -> None:

@@ -72,6 +72,7 @@ Deep = Annotated[bool, typer.Option("--deep", help="Run the sweeps and random ki
 Repeat = Annotated[
     int, typer.Option(min=1, metavar="N", help="Trials of each case; one violation is a fail.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 on any violation.")]
 BaselineFile = Annotated[
     Path | None,

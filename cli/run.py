@@ -14,6 +14,14 @@ def run(
     variants: options.Variants = None,
     scenarios: options.Scenarios = None,
     backends: options.Backends = None,
+    remedies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--remedy",
+            metavar="NAME",
+            help="Apply guard, remit or idempotent-tools. Repeat it, with none too, to compare.",
+        ),
+    ] = None,
     points: Annotated[
         list[str] | None,
         typer.Option("--point", metavar="GLOB", help="Only these points of a sweep."),
@@ -60,7 +68,15 @@ def run(
     if seed is None and gates.baseline:
         seed = gates.baseline.seed
     targets = Targets(
-        frameworks or (), variants or (), backends or (), pins or (), python, dsn, cold, timeout
+        frameworks or (),
+        variants or (),
+        backends or (),
+        pins or (),
+        python,
+        dsn,
+        cold,
+        timeout,
+        remedies or (),
     )
     request = Request(
         targets, scenarios or (), points or (), deep, seed, repeat, jobs, out, _shard(shard)

@@ -14,7 +14,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Order = Literal["go", "raise", "corrupt"]
+
+@dataclass(frozen=True)
+class Known:
+    """What the ledger, as a provider, holds under an idempotency key."""
+
+    token: str | None
+
+
+Order = Literal["go", "raise", "corrupt"] | Known
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,17 @@ class Channel:
 
     def arrive(self, point: str, name: str, **fields: Any) -> Order:
         """Block until the controller lets this thread go on, if it ever does."""
+        return self._ask("arrival", point=point, name=name, **fields)
+
+    def look_up(self, step: str, key: str) -> str | None:
+        known = self._ask("lookup", step=step, key=key)
+        assert isinstance(known, Known)
+        return known.token
+
+    def _ask(self, type: str, **fields: Any) -> Order:
         barrier = next(self._numbers)
         reply = self._waiting[barrier] = queue.SimpleQueue()
-        self.send("arrival", barrier=barrier, point=point, name=name, **fields)
+        self.send(type, barrier=barrier, **fields)
         return reply.get()
 
     def orders(self) -> Iterator[Any]:

@@ -8,6 +8,7 @@ from typing import Literal
 class Cause(StrEnum):
     FINISHED_STEP_RERAN = "finished-step-reran"
     RAN_AHEAD = "ran-ahead"
+    STORED_LATE = "stored-late"
     REPEATED_BEFORE_PAUSE = "repeated-before-pause"
     STATE_DROPPED = "state-dropped"
     STATE_APPLIED_TWICE = "state-applied-twice"
@@ -44,6 +45,7 @@ class Cause(StrEnum):
 HEADLINES = {
     Cause.FINISHED_STEP_RERAN: "A finished step runs again",
     Cause.RAN_AHEAD: "The run moves on before a step is stored, so a crash repeats that step",
+    Cause.STORED_LATE: "A finished step is stored only with others, so a crash repeats it",
     Cause.REPEATED_BEFORE_PAUSE: "Work before a pause, in the same step, runs again",
     Cause.STATE_DROPPED: "The resumed run has lost part of its state",
     Cause.STATE_APPLIED_TWICE: "A step's change to the state is applied twice",

@@ -121,6 +121,26 @@ class Effect(_Event):
     output: Any = None
     request: int = 0
     """For an application: the request that was committed. The token is then its identity."""
+    key: str | None = None
+    """The idempotency key that a remedy sent."""
+
+
+@dataclass(frozen=True)
+class LookedUp(_Event):
+    """A remedy asked the ledger for a key, or sent one that the ledger knew."""
+
+    call: int
+    step: str
+    found: bool
+
+
+@dataclass(frozen=True)
+class Spared(_Event):
+    """The step ran, and a remedy handed it an earlier firing's token in place of a new effect."""
+
+    call: int
+    step: str
+    token: str
 
 
 @dataclass(frozen=True)
@@ -213,6 +233,8 @@ Event = (
     | Inexpressible
     | Reached
     | Effect
+    | LookedUp
+    | Spared
     | Requested
     | Handled
     | Polled

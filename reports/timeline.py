@@ -96,6 +96,13 @@ def moments(history: History) -> Iterator[Moment]:
             case events.Effect(call=call, step=step):
                 yield moment(event, call, *_effect(history, event, fired[step]))
                 fired[step] += event in history.effects
+            case events.LookedUp(call=call, step=step):
+                has = "has" if event.found else "does not have"
+                yield moment(event, call, "store", f"the provider {has} the key of {step}")
+            case events.Spared(call=call):
+                yield moment(
+                    event, call, "note", f"no new effect: the remedy returns {event.token}"
+                )
             case events.Injected(call=call):
                 where = (_WHERE | _AT_THE_PROVIDER if watch else _WHERE)[event.point].format(
                     event.name

@@ -5,12 +5,13 @@ from resume_conform.adapters.langgraph import promises
 
 _SQLITE = ("langgraph-checkpoint-sqlite",)
 _POSTGRES = ("langgraph-checkpoint-postgres", "psycopg[binary]")
+# remit's gate between processes works only on the blocking savers that have a database.
 _BACKENDS = (
-    Backend("sqlite", requires=_SQLITE),
-    Backend("sqlite-aio", requires=_SQLITE),
-    Backend("postgres", "postgres", _POSTGRES),
-    Backend("postgres-aio", "postgres", _POSTGRES),
-    Backend("memory", "memory"),
+    Backend("sqlite", "files", _SQLITE, ("guard", "remit")),
+    Backend("sqlite-aio", "files", _SQLITE, ("guard",)),
+    Backend("postgres", "postgres", _POSTGRES, ("guard", "remit")),
+    Backend("postgres-aio", "postgres", _POSTGRES, ("guard",)),
+    Backend("memory", "memory", remedies=("guard",)),
 )
 
 _RECOVER = 'invoke(None, {"configurable": {"thread_id": ...}})'

@@ -21,7 +21,7 @@ from resume_conform.adapters.driver import (
     Stored,
     UnusableEnvironment,
 )
-from resume_conform.adapters.langgraph import messages
+from resume_conform.adapters.langgraph import messages, remedies
 from resume_conform.adapters.langgraph.checkpoints import THREAD
 from resume_conform.adapters.langgraph.functional import (
     compile_async_entrypoint,
@@ -75,7 +75,11 @@ def make_driver(setup: Setup) -> Driver:
             f"the {setup.backend} backend cannot be imported: {_IMPORT_ERRORS[database]}"
         )
     driver = AsyncDriver if setup.backend.endswith("-aio") else SyncDriver
-    return driver(setup, _STYLES[setup.variant], _STORES[database](setup))
+    remedies.require(setup)
+    style = _STYLES[setup.variant]
+    if setup.remedy == "guard":  # It takes answers by id, and sets the durability itself.
+        style = replace(style, durability=None, by_id=True)
+    return driver(setup, style, _STORES[database](setup))
 
 
 class SyncDriver:
@@ -114,14 +118,17 @@ class SyncDriver:
     def _workflow(self) -> Pregel[Any, Any, Any, Any]:
         plan, bodies = self._setup.plan, self._setup.bodies
         saver = self._connections.enter_context(self._store.open())
+        saver = remedies.around_saver(saver, self._setup)
         if self._style.functional:
-            return compile_entrypoint(plan, bodies, saver)
-        return compile_graph(plan, Nodes(bodies), saver)
+            workflow = compile_entrypoint(plan, bodies, saver)
+        else:
+            workflow = compile_graph(plan, Nodes(bodies), saver)
+        return remedies.around_workflow(workflow, self._setup)
 
     def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:
         result = self._workflow.invoke(request, config, durability=self._style.durability)
         if messages.is_paused(result):
-            return messages.paused(result, self._workflow.get_state(THREAD).config)
+            return messages.paused(result, self._workflow.get_state(remedies.READING).config)
         return messages.ended(result)
 
 
@@ -163,9 +170,10 @@ class AsyncDriver:
             plan, bodies = self._setup.plan, self._setup.bodies
             saver = await self._connections.enter_async_context(self._store.aopen())
             if self._style.functional:
-                self._compiled = compile_async_entrypoint(plan, bodies, saver)
+                workflow = compile_async_entrypoint(plan, bodies, saver)
             else:
-                self._compiled = compile_graph(plan, AsyncNodes(bodies), saver)
+                workflow = compile_graph(plan, AsyncNodes(bodies), saver)
+            self._compiled = remedies.around_workflow(workflow, self._setup)
         return self._compiled
 
     async def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:

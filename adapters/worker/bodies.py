@@ -4,10 +4,12 @@ import asyncio
 import inspect
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, cast
 
 from resume_conform.adapters.plan import Branch, Gate, Loop, Step
-from resume_conform.ledger.barrier import Channel, Order
+from resume_conform.adapters.remedies import Answers, Effect, Provider
+from resume_conform.ledger.barrier import Channel, Known, Order
 from resume_conform.ledger.calls import Point
 
 
@@ -21,9 +23,49 @@ def as_trail(values: object) -> list[str | None]:
     return [value if isinstance(value, str) else None for value in values]
 
 
+def _arrive(channel: Channel, point: Point, name: str, **fields: Any) -> Order:
+    order = channel.arrive(point, name, **fields)
+    if order == "raise":
+        raise InjectedFailure(f"{name} failed on purpose")
+    return order
+
+
+@dataclass
+class _Firing:
+    """One step's dealings with the ledger. Both barriers lie inside whatever a remedy wraps."""
+
+    channel: Channel
+    name: str
+    saw: list[str | None]
+    answers: Answers
+    output: object
+    entered: bool = False
+    order: Order | None = None
+    """None unless the effect happened."""
+
+    def enter(self) -> None:
+        if not self.entered:
+            _arrive(self.channel, Point.BEFORE_EFFECT, self.name)
+            self.entered = True
+
+    def commit(self, key: str | None) -> str:
+        self.enter()
+        token = f"{self.name}:{secrets.token_hex(3)}"
+        fields = {"saw": self.saw, "answers": self.answers, "output": self.output}
+        order = _arrive(self.channel, Point.AFTER_EFFECT, self.name, token=token, key=key, **fields)
+        if isinstance(order, Known):
+            return str(order.token)
+        self.order = order
+        return token
+
+    def look_up(self, key: str) -> str | None:
+        return self.channel.look_up(self.name, key)
+
+
 class ReportingBodies:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, remedy: Callable[[Provider], Effect] | None) -> None:
         self._channel = channel
+        self._remedy = remedy
 
     def run(
         self,
@@ -34,12 +76,13 @@ class ReportingBodies:
         output: object = None,
         write: Callable[[str], object] | None = None,
     ) -> str:
-        name, saw = _name(step, trail), as_trail(trail)
-        self._arrive(Point.BEFORE_EFFECT, name)
-        token = self._fire(name, saw, answers, output)
+        name = _name(step, trail)
+        token = self._fire(
+            _Firing(self._channel, name, as_trail(trail), dict(answers or {}), output)
+        )
         if write:
             write(token)
-        self._arrive(Point.AFTER_WRITE, name)
+        _arrive(self._channel, Point.AFTER_WRITE, name)
         return token
 
     async def arun(
@@ -52,40 +95,31 @@ class ReportingBodies:
         write: Callable[[str], object] | None = None,
     ) -> str:
         name, saw = _name(step, trail), as_trail(trail)
-        await asyncio.to_thread(self._arrive, Point.BEFORE_EFFECT, name)
-        token = await asyncio.to_thread(self._fire, name, saw, answers, output)
+        firing = _Firing(self._channel, name, saw, dict(answers or {}), output)
+        if not self._remedy:  # Apart, so that a step which is cancelled here has no effect.
+            await asyncio.to_thread(firing.enter)
+        token = await asyncio.to_thread(self._fire, firing)
         if write and inspect.isawaitable(written := write(token)):
             await written
-        await asyncio.to_thread(self._arrive, Point.AFTER_WRITE, name)
+        await asyncio.to_thread(_arrive, self._channel, Point.AFTER_WRITE, name)
         return token
 
     def route(self, branch: Branch) -> str:
-        self._arrive(Point.ROUTER, branch.name)
+        _arrive(self._channel, Point.ROUTER, branch.name)
         return branch.chosen
 
     async def aroute(self, branch: Branch) -> str:
         return await asyncio.to_thread(self.route, branch)
 
-    def _fire(
-        self, name: str, saw: list[str | None], answers: Mapping[str, object] | None, output: object
-    ) -> str:
-        token = f"{name}:{secrets.token_hex(3)}"
-        order = self._arrive(
-            Point.AFTER_EFFECT,
-            name,
-            token=token,
-            saw=saw,
-            answers=dict(answers or {}),
-            output=output,
-        )
+    def _fire(self, firing: _Firing) -> str:
+        if self._remedy:
+            token = self._remedy(firing)(firing.name, firing.answers)
+        else:
+            token = firing.commit(None)
+        if firing.order is None:
+            self._channel.send("spared", step=firing.name, token=token)
         # The lie about the type is the fault: the step hands the framework what a buggy one would.
-        return cast(str, None) if order == "corrupt" else token
-
-    def _arrive(self, point: Point, name: str, **fields: Any) -> Order:
-        order = self._channel.arrive(point, name, **fields)
-        if order == "raise":
-            raise InjectedFailure(f"{name} failed on purpose")
-        return order
+        return cast(str, None) if firing.order == "corrupt" else token
 
 
 def _name(step: Step | Gate | Loop, trail: Sequence[object]) -> str:

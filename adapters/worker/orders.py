@@ -17,6 +17,9 @@ class Prepare:
     plan: Plan
     store: Path
     dsn: str | None
+    replica: int
+    remedy: str | None
+    driver_applies_remedy: bool
 
 
 @dataclass(frozen=True)

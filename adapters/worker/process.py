@@ -12,6 +12,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -24,6 +25,7 @@ from resume_conform.adapters.driver import (
     Stored,
     UnusableEnvironment,
 )
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.adapters.worker import mutations, network
 from resume_conform.adapters.worker.bodies import ReportingBodies, as_trail
 from resume_conform.adapters.worker.orders import Inspect, Leave, Perform, Prepare
@@ -108,17 +110,27 @@ class _Worker:
             self._channel.send("broke", detail=f"The adapter failed: {_describe(error)}")
 
     def _prepare(self, order: Prepare) -> None:
-        bodies = ReportingBodies(self._channel)
-        self._store = order.store
+        self._store = store = order.store
+        wrapping, beside = None, None
+        if order.remedy:
+            # Both lie in the trial's store, so a sweep strikes at the remedy's writes too.
+            store, beside = self._store / "framework", self._store / "remedy"
+            store.mkdir(exist_ok=True)
+            beside.mkdir(exist_ok=True)
+            if wrap := REMEDIES[order.remedy].wrap:
+                wrapping = partial(wrap, folder=beside, dsn=order.dsn)
         self._driver = self._load_driver()(
             Setup(
                 order.variant,
                 order.backend,
                 order.release,
                 order.plan,
-                bodies,
-                order.store,
+                ReportingBodies(self._channel, wrapping),
+                store,
                 order.dsn,
+                order.replica,
+                order.remedy if order.driver_applies_remedy else None,
+                beside,
             )
         )
         self._channel.send("ready")
@@ -193,7 +205,8 @@ def _raised_by_our_code(error: BaseException) -> bool:
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         module = frame.f_globals.get("__name__", "")
         if module.partition(".")[0] not in sys.stdlib_module_names and module != mutations.__name__:
-            return frame.f_code.co_filename.startswith(_OUR_CODE)
+            under_test = module.startswith("resume_conform.guard.")
+            return frame.f_code.co_filename.startswith(_OUR_CODE) and not under_test
     return True
 
 

@@ -102,8 +102,12 @@ async def _try(
     """Run a trial, and again if its fault missed. No verdict is ever thrown away."""
 
     async def play(trial: Trial) -> None:
-        player = Player(trial, trials.lab, previous=case.previous)
-        await player.play(schedule, inspect_at_end="CV" in case.scenario.properties)
+        # CV needs a reader that comes after the writer's exit. To see that steps went missing, a
+        # read by the process that made the call will do, and it saves a process.
+        scored = set(case.scenario.properties)
+        cheaply = "CV" not in scored and bool(scored & {"PC", "CO"})
+        player = Player(trial, trials.lab, previous=case.previous, read_after_calls=cheaply)
+        await player.play(schedule, inspect_at_end="CV" in scored)
 
     for attempt in range(1, ATTEMPTS + 1):
         trial = await trials.run(case.target, case.scenario, play, controls, point)

@@ -44,6 +44,7 @@ class Targets:
     dsn: str | None = None
     cold: bool = False
     timeout: float = 30.0
+    remedies: Sequence[str] = ()
     first_variant: bool = False
     """With no variant named, take each framework's first and not all."""
     recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -107,10 +108,14 @@ class Lab:
                 raise UsageError(f"{self._given.python} has none of the frameworks installed.")
         adapters = {framework.adapter.name: framework.adapter for framework in frameworks}
         chosen = selection.variants(
-            list(adapters.values()), wanted.variants, wanted.backends, first=wanted.first_variant
+            list(adapters.values()),
+            wanted.variants,
+            wanted.backends,
+            wanted.remedies,
+            first=wanted.first_variant,
         )
         if wanted.frameworks and (emptied := [name for name in adapters if name not in chosen]):
-            raise UsageError(f"--variant and --backend leave nothing of {emptied[0]} to run.")
+            raise UsageError(f"The filters leave nothing of {emptied[0]} to run.")
         for name, pairs in chosen.items():
             releases: set[str] = set()
             for framework in frameworks:
@@ -147,7 +152,7 @@ class Lab:
     async def _environment(self, target: Target) -> Environment:
         own = [*target.variant.requires, *target.backend.requires]
         if self._given:
-            for requirement in own:
+            for requirement in (*own, *target.remedy_requires):
                 if canonicalize_name(Requirement(requirement).name) not in self._given.packages:
                     raise UsageError(
                         f"{self._given.python} has no {requirement}, which {target.name.target_id} "
@@ -155,9 +160,9 @@ class Lab:
                     )
             return self._given
         recorded = self._wanted.recorded.get(target.release)
-        pins = (
-            selection.pins([f"{n}=={v}" for n, v in recorded.items()]) if recorded else self._pins
-        )
+        pins = [*self._pins, *target.remedy_requires]  # A remedy may be younger than the release.
+        if recorded:
+            pins = selection.pins([f"{name}=={version}" for name, version in recorded.items()])
         companions = [] if target.cannot_resume else own
         recipe = Recipe.of(target.adapter, target.release, companions, pins)
         if recorded:
@@ -183,8 +188,8 @@ class Lab:
         alike = [
             other
             for other in self.targets[: self.targets.index(target)]
-            if (other.adapter.name, other.variant, other.backend)
-            == (target.adapter.name, target.variant, target.backend)
+            if (other.adapter.name, other.name.variant, other.backend)
+            == (target.adapter.name, target.name.variant, target.backend)
         ]
         return alike[-1] if alike else None
 

@@ -50,7 +50,7 @@ def scratch_variables(adapter: Adapter, folder: Path) -> dict[str, str]:
 def stage(adapter: Adapter, folder: Path) -> None:
     """Copy the worker's code, and none of the controller's, to where a worker imports it."""
     package = Path(resume_conform.__file__).parent
-    for part in ("adapters", "ledger"):
+    for part in ("adapters", "guard", "ledger"):
         shutil.copytree(package / part, folder / "resume_conform" / part)
     shutil.copy(package / "__init__.py", folder / "resume_conform")
     top = adapter.driver.partition(":")[0].partition(".")[0]

@@ -25,8 +25,15 @@ _IN_A_STEP = (Point.BEFORE_EFFECT, Point.AFTER_EFFECT, Point.AFTER_WRITE)
 
 class Player:
     def __init__(
-        self, trial: Trial, lab: Lab, *, previous: Target | None = None, watch_store: bool = False
+        self,
+        trial: Trial,
+        lab: Lab,
+        *,
+        previous: Target | None = None,
+        watch_store: bool = False,
+        read_after_calls: bool = False,
     ) -> None:
+        self._read_after_calls = read_after_calls
         self._trial = trial
         self._lab = lab
         self._previous = previous
@@ -34,6 +41,7 @@ class Player:
         self._resident: Worker | None = None
         self._reader: Worker | None = None
         self._copies: list[Path] = []
+        self._keys_at_copy: dict[str, str] = {}
         self._last_look: Inspected | None = None
         self._finished = False
 
@@ -51,6 +59,7 @@ class Player:
                 raise Stopped("inconclusive", f"the run never asked for {request.pause}")
             if request.rewind:
                 await trial.store.restore(self._copies[-1])
+                trial.keys = dict(self._keys_at_copy)
             elif request.verb == "recover" and self._last_look and not self._last_look.exists:
                 request = replace(request, verb="start")  # As anyone would who found no such run.
             if not await self._make(request):
@@ -73,6 +82,8 @@ class Player:
         if not worker.gone:
             await trial.until(lambda: call in trial.reports, f"the {request.verb} call to return")
             self._finished |= trial.reports[call].status == "done"
+            if self._read_after_calls and not fault:
+                await trial.inspect(worker, ())
             await self._part_with(worker)
         trial.holds = lambda _: False
         if fault and struck and fault.action is not Action.HOLD:
@@ -80,6 +91,7 @@ class Player:
                 what = "kill" if fault.action in (Action.KILL, Action.STALL) else "fault"
                 self._copies.append(trial.evidence / f"store-at-{what}-{len(self._copies) + 1}")
                 await trial.store.save(self._copies[-1])
+                self._keys_at_copy = dict(trial.keys)
             await self._inspect(request)
         return not fault or bool(struck) or fault.optional
 

@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.declaration import Adapter, Backend, Variant
 from resume_conform.adapters.registry import installed_adapters
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.errors import UsageError, unknown
 from resume_conform.conformance.runner import uv
 from resume_conform.conformance.runner.environments import Environment
@@ -74,28 +75,50 @@ def variants(
     adapters: Sequence[Adapter],
     variant_patterns: Sequence[str],
     backend_patterns: Sequence[str],
+    remedies: Sequence[str] = (),
     *,
     first: bool = False,
-) -> dict[str, list[tuple[Variant, Backend]]]:
-    """For each adapter by name, what passes both filters.
+) -> dict[str, list[tuple[Variant, Backend, str | None]]]:
+    """For each adapter by name, what passes the filters, with each remedy that applies to it.
 
     With no pattern, the backend is the default one, and the variants are all or only the `first`.
+    A pattern may bring its own remedy, as `graph+guard` does, which is how results name it.
     """
     names = [variant.name for adapter in adapters for variant in adapter.variants]
-    kept = matching("variant", variant_patterns or ["*"], names)
+    usual = [_remedy(name) for name in remedies] or [None]
+    kept: dict[str, dict[str | None, None]] = {}
+    for pattern in variant_patterns or ["*"]:
+        glob, has_own, own = pattern.partition("+")
+        for name in matching("variant", [glob], names):
+            kept.setdefault(name, {}).update(dict.fromkeys([_remedy(own)] if has_own else usual))
     candidates = [(a.name, v) for a in adapters for v in a.variants if v.name in kept]
     offered = [backend.name for _, variant in candidates for backend in variant.backends]
     backends = matching("backend", backend_patterns, offered)
-    chosen: dict[str, list[tuple[Variant, Backend]]] = {}
+    chosen: dict[str, list[tuple[Variant, Backend, str | None]]] = {}
     for name, variant in candidates:
-        own = (
-            [b for b in variant.backends if b.name in backends]
-            if backends
-            else variant.backends[:1]
+        named = [backend for backend in variant.backends if backend.name in backends]
+        stores = named if backends else variant.backends[:1]
+        setups = [
+            (variant, backend, remedy)
+            for remedy in kept[variant.name]
+            for backend in stores
+            if not remedy or REMEDIES[remedy].wrap or remedy in backend.remedies
+        ]
+        if setups and not (first and not variant_patterns and name in chosen):
+            chosen.setdefault(name, []).extend(setups)
+    applied = {remedy for setups in chosen.values() for _, _, remedy in setups}
+    for remedy in filter(None, {remedy for wanted in kept.values() for remedy in wanted} - applied):
+        raise UsageError(
+            f"{remedy} fits none of these targets. It is {REMEDIES[remedy].description}"
         )
-        if own and not (first and not variant_patterns and name in chosen):
-            chosen.setdefault(name, []).extend((variant, backend) for backend in own)
     return chosen
+
+
+def _remedy(typed: str) -> str | None:
+    name = typed.strip().lower()
+    if name != "none" and name not in REMEDIES:
+        raise unknown("remedy", typed, [*REMEDIES, "none"])
+    return name if name in REMEDIES else None
 
 
 def pins(typed: Sequence[str]) -> list[str]:

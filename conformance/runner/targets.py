@@ -6,7 +6,8 @@ from functools import cached_property
 from packaging.specifiers import SpecifierSet
 
 from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.adapters.plan import Parallel
+from resume_conform.adapters.plan import Nested, Parallel, Step
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.results import TargetName
 from resume_conform.ledger.calls import Action, Call, Point
 from resume_conform.scenarios.scenario import Scenario, Schedule
@@ -18,15 +19,20 @@ class Target:
     release: str
     variant: Variant
     backend: Backend
+    remedy: str | None = None
 
     @cached_property
     def name(self) -> TargetName:
         return TargetName(
             framework=self.adapter.name,
             version=self.release,
-            variant=self.variant.name,
+            variant="+".join(filter(None, [self.variant.name, self.remedy])),
             backend=self.backend.name,
         )
+
+    @property
+    def remedy_requires(self) -> tuple[str, ...]:
+        return REMEDIES[self.remedy].requires if self.remedy else ()
 
     @property
     def in_one_process(self) -> bool:
@@ -57,9 +63,12 @@ class Target:
 
     def fit(self, scenario: Scenario, schedule: Schedule) -> Schedule:
         """Drop the waits for writes that this target declares it never makes."""
-        unstored = set()
-        if self.variant.stores_siblings_together:
-            unstored = {s.name for p in scenario.plan if isinstance(p, Parallel) for s in p.steps}
+        unstored: set[str] = set()
+        for shape in scenario.plan:
+            if isinstance(shape, Parallel) and self.variant.stores_siblings_together:
+                unstored.update(step.name for step in shape.steps)
+            elif isinstance(shape, Nested) and self.variant.stores_nested_together:
+                unstored.update(step.name for step in shape.plan if isinstance(step, Step))
 
         def fitted(call: Call) -> Call:
             if not (fault := call.fault):

@@ -22,7 +22,7 @@ from resume_conform.conformance.runner.stores import FolderStore
 from resume_conform.conformance.runner.targets import Target
 from resume_conform.conformance.runner.workers import Switchboard, Worker
 from resume_conform.ledger import events
-from resume_conform.ledger.barrier import Order, Release
+from resume_conform.ledger.barrier import Known, Order, Release
 from resume_conform.ledger.calls import Call, Point
 
 # The longest real history has about 300 events. Past this, the workflow is running away.
@@ -67,6 +67,8 @@ class Trial:
         self.history: list[events.Event] = []
         self.reports: dict[int, events.Reported] = {}
         self.pauses: dict[str, Pause] = {}
+        self.keys: dict[str, str] = {}
+        """The ledger's memory as a provider: the token committed under each idempotency key."""
         self.held: list[Waiting] = []
         self.holds: Callable[[Waiting], bool] = lambda _: False
         """Asked at each arrival. What it does not hold is released at once."""
@@ -103,9 +105,20 @@ class Trial:
         self.history.append(event)
 
     async def launch(self, launcher: Launcher, release: str) -> Worker:
-        variant, backend, store = self.target.variant.name, self.target.backend.name, self.store
-        prepare = Prepare(variant, backend, release, self._plan, store.folder, store.dsn)
-        worker = await self._switchboard.spawn(launcher, self._job, prepare, release)
+        target, store = self.target, self.store
+        alive = {w.first_order.replica for w in self._switchboard.workers if not w.gone}
+        prepare = Prepare(
+            target.variant.name,
+            target.backend.name,
+            release,
+            self._plan,
+            store.folder,
+            store.dsn,
+            min(set(range(len(alive) + 1)) - alive),
+            target.remedy,
+            target.remedy in target.backend.remedies,
+        )
+        worker = await self._switchboard.spawn(launcher, self._job, prepare)
         patience = max(self.timeout, STARTUP_SECONDS)
         await self.until(lambda: worker.ready, "a process to start", timeout=patience)
         await asyncio.shield(worker.child.pid)
@@ -196,6 +209,10 @@ class Trial:
                 worker.ready = True
             case workers.Arrival():
                 self._arrive(worker, message)
+            case workers.Lookup(step=step, key=key):
+                self._serve_key(worker, message.barrier, step, key)
+            case workers.Spare(step=step, token=token):
+                self.record(events.Spared(self._call_of(worker, step), step, token))
             case workers.Report(call=call, status=status, trail=trail, pauses=pauses):
                 for name, address in pauses.items():
                     self.pauses.setdefault(name, Pause(name, address))
@@ -217,16 +234,25 @@ class Trial:
                     how = f"of signal {-status}" if status < 0 else f"with status {status}"
                     raise Stopped("error", f"Process {worker.number} died {how}, not by our doing.")
 
-    def _arrive(self, worker: Worker, arrival: workers.Arrival) -> None:
+    def _call_of(self, worker: Worker, step: str) -> int:
         if not worker.calls:
-            raise Stopped("error", f"The adapter ran {arrival.name} outside any call.")
-        call = next((n for n in reversed(worker.calls) if n not in self.reports), worker.calls[-1])
+            raise Stopped("error", f"The adapter ran {step} outside any call.")
+        return next((n for n in reversed(worker.calls) if n not in self.reports), worker.calls[-1])
+
+    def _serve_key(self, worker: Worker, barrier: int, step: str, key: str) -> None:
+        self.record(events.LookedUp(self._call_of(worker, step), step, key in self.keys))
+        worker.send(Release(barrier, Known(self.keys.get(key))))
+
+    def _arrive(self, worker: Worker, arrival: workers.Arrival) -> None:
+        call, key = self._call_of(worker, arrival.name), arrival.key
+        if key and key in self.keys:
+            self._serve_key(worker, arrival.barrier, arrival.name, key)
+            return
         if arrival.point is Point.AFTER_EFFECT:
-            self.record(
-                events.Effect(
-                    call, arrival.name, arrival.token, arrival.saw, arrival.answers, arrival.output
-                )
-            )
+            given = (arrival.saw, arrival.answers, arrival.output)
+            self.record(events.Effect(call, arrival.name, arrival.token, *given, key=key))
+            if key:
+                self.keys[key] = arrival.token
         else:
             self.record(events.Reached(call, arrival.point, arrival.name))
         waiting = Waiting(worker, call, arrival.barrier, arrival.point, arrival.name)

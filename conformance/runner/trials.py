@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from resume_conform.adapters.declaration import Feature
 from resume_conform.adapters.plan import Plan
 from resume_conform.conformance.errors import SetupError
 from resume_conform.conformance.folder import RunFolder
@@ -101,9 +102,11 @@ class TrialRunner:
             planned_steps(scenario.plan),
             scenario.properties,
             application_owns_store=target.variant.application_owns_store,
-            routes_answers=target.variant.answers_live_runs,
+            routes_answers=target.variant.answers_live_runs
+            or Feature.KEYED_ANSWERS not in target.lacks,
             recover_call=target.variant.recover_call,
-            promises=target.variant.promises,
+            # What a framework promises does not bind it once a remedy stands in between.
+            promises=() if target.remedy else target.variant.promises,
             racy=any(target.trials_for(calls) > 1 for calls in scenario.fixed_points.values()),
             seed=self.seed if scenario.seeded else None,
         )

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import psutil
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from resume_conform.adapters.worker.orders import Prepare
 from resume_conform.conformance.runner.launcher import Child, Launcher
 from resume_conform.ledger.calls import Point
 from resume_conform.ledger.events import Trail
@@ -33,6 +34,20 @@ class Arrival(BaseModel):
     saw: Trail = ()
     answers: dict[str, Any] = {}
     output: Any = None
+    key: str | None = None
+
+
+class Lookup(BaseModel):
+    type: Literal["lookup"]
+    barrier: int
+    step: str
+    key: str
+
+
+class Spare(BaseModel):
+    type: Literal["spared"]
+    step: str
+    token: str
 
 
 class Report(BaseModel):
@@ -64,7 +79,7 @@ class Gone:
     status: int
 
 
-_Sent = Ready | Arrival | Report | StoreContents | Broke
+_Sent = Ready | Arrival | Lookup | Spare | Report | StoreContents | Broke
 _MESSAGE: TypeAdapter[_Sent] = TypeAdapter(Annotated[_Sent, Field(discriminator="type")])
 Message = _Sent | Gone
 
@@ -74,14 +89,17 @@ class Worker:
     number: int
     launcher: Launcher
     child: Child
-    first_order: object
-    release: str
+    first_order: Prepare
     ready: bool = False
     leaving: bool = False
     gone: bool = False
     store_fails: bool = False
     calls: list[int] = field(default_factory=list)
     writer: asyncio.StreamWriter | None = None
+
+    @property
+    def release(self) -> str:
+        return self.first_order.release
 
     def send(self, order: object) -> None:
         if self.writer and not self.writer.is_closing():
@@ -119,12 +137,10 @@ class Switchboard:
             lambda *streams: self._run(self._serve(*streams)), self._socket, limit=_MESSAGE_BYTES
         )
 
-    async def spawn(
-        self, launcher: Launcher, job: dict[str, Any], first_order: object, release: str
-    ) -> Worker:
+    async def spawn(self, launcher: Launcher, job: dict[str, Any], first_order: Prepare) -> Worker:
         number = len(self.workers) + 1
         child = await launcher.spawn(job | {"socket": str(self._socket), "process": number})
-        worker = Worker(number, launcher, child, first_order, release)
+        worker = Worker(number, launcher, child, first_order)
         self.workers.append(worker)
 
         def report_early_death(status: asyncio.Future[int]) -> None:

@@ -20,6 +20,7 @@ from resume_conform.ledger.events import (
     Reached,
     Released,
     Reported,
+    Spared,
 )
 
 E = TypeVar("E", bound=Event)
@@ -36,6 +37,8 @@ class Why(Enum):
     BEFORE_PAUSE = auto()
     OVERTAKEN = auto()
     """Not stored, although a step that depends on it had fired."""
+    HELD_BACK = auto()
+    """It had returned, and the process had come to rest without storing it."""
     UNRECORDED = auto()
     """Cut off between its effect and its record. No framework can close that gap alone."""
 
@@ -154,21 +157,24 @@ class History:
         latest: dict[str, Effect] = {}
         for effect in self.effects:
             if earlier := latest.get(effect.step):
-                yield Repeat(earlier, effect, self._why(earlier, effect))
+                yield Repeat(earlier, effect, self.why(earlier, effect))
             latest[effect.step] = effect
 
-    def _why(self, earlier: Effect, again: Effect) -> Why:
+    def why(self, earlier: Effect, again: Effect | Spared) -> Why:
         planned = self.steps.get(again.step)
         if planned and planned.before_pause and earlier.call != again.call:
             return Why.BEFORE_PAUSE
         if any(again.step in look.finished for look in self.all(Inspected, before=again)):
             return Why.STORED
-        cut_short = any(fault.call == earlier.call for fault in self.interruptions)
+        rejected = (Action.CORRUPT, earlier.step)
+        cuts = self.interruptions + [f for f in self.faults if (f.action, f.name) == rejected]
+        cut_short = any(f.call == earlier.call and self.precedes(f, again) for f in cuts)
         if earlier.call == again.call or not cut_short:
             return Why.FINISHED
         if self.overtaker(earlier):
             return Why.OVERTAKEN
-        return Why.UNRECORDED
+        fault = self.calls[earlier.call].request.fault
+        return Why.HELD_BACK if fault and earlier.step in fault.once_finished else Why.UNRECORDED
 
     def overtaker(self, effect: Effect) -> Effect | None:
         """A later firing in the same call that depends on this one."""

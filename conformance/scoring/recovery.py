@@ -23,6 +23,7 @@ from resume_conform.ledger.events import (
     Inspected,
     Reached,
     Reported,
+    Spared,
     Trail,
     step_of,
     steps_in,
@@ -33,7 +34,7 @@ def effect_exactly_once(history: History) -> Judgement:
     for restart in history.restarts:
         if (look := history.last_look(restart)) and look.exists:
             return delegated(
-                "sending the input again asks for a new run; to recover one, use "
+                "sending the input again is no recovery; to recover a run, use "
                 + history.began.recover_call
             )
     repeats = list(history.repeats())
@@ -56,9 +57,12 @@ def effect_exactly_once(history: History) -> Judgement:
                 f"{overtaker.step} had fired although the store did not hold {step}, "
                 f"so {step} fired again after {call}",
             )
+        if repeat.why is Why.HELD_BACK and not history.began.application_owns_store:
+            summary = f"{step} had finished but was not yet stored, so it fired again after {call}"
+            return failed("duplicate", Cause.STORED_LATE, summary)
     if not history.finished:
         return NEVER_WENT_ON
-    if any(repeat.why is Why.OVERTAKEN for repeat in repeats):
+    if any(repeat.why in (Why.OVERTAKEN, Why.HELD_BACK) for repeat in repeats):
         return delegated("steps since the application's last save fired again")
     if repeats:
         return delegated("a step that was cut off between its effect and its record fired again")
@@ -69,6 +73,15 @@ def prefix_continuation(history: History) -> Judgement:
     for repeat in history.repeats():
         if repeat.why in (Why.STORED, Why.FINISHED):
             return failed("recomputed", Cause.FINISHED_STEP_RERAN, _ran_again(history, repeat))
+    main = {called.call for called in history.main_calls}
+    for again in (spared for spared in history.all(Spared) if spared.call in main):
+        for earlier in (effect for effect in history.effects if effect.token == again.token):
+            if history.why(earlier, again) in (Why.STORED, Why.FINISHED):
+                summary = (
+                    f"{again.step} had finished, then ran again after "
+                    f"{history.name_of(again.call)}, though the remedy held back its effect"
+                )
+                return failed("recomputed", Cause.FINISHED_STEP_RERAN, summary)
     if flaw := next(state_flaws(history), None):
         return flaw
     for fault in history.faults:
@@ -219,7 +232,7 @@ def _lost_answer(history: History) -> Judgement | None:
 
 
 def recovery_determinism(history: History) -> Judgement:
-    recoveries = [c for c in history.calls.values() if c.request.verb == "recover"]
+    recoveries = [c for c in history.calls.values() if c.request.verb == "recover"][-2:]
     if len(recoveries) != 2 or not recoveries[1].request.rewind or not history.faults:
         return inconclusive("the history has no two recoveries from one store")
     if recoveries[0].hash_seed == recoveries[1].hash_seed:

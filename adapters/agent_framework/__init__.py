@@ -17,6 +17,12 @@ _NO_SCHEMA = {
     "and the framework reads no type for a step's result."
 }
 
+_BY_SUPERSTEP = Promise(
+    Cause.STORED_LATE,
+    "documented",
+    f"{_DOCS}/workflows/checkpoints#when-are-checkpoints-created",
+    "a checkpoint is taken only once every executor of a superstep has finished",
+)
 _REOPENED = tuple(
     Promise(
         cause,
@@ -48,8 +54,9 @@ def _graph(name: str, description: str, backend: Backend, *promises: Promise) ->
         (backend,),
         _RECOVER_CALL,
         lacks=_NO_FORK,
-        promises=promises,
+        promises=(_BY_SUPERSTEP, *promises),
         stores_siblings_together=True,
+        stores_nested_together=True,
     )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from dbos import DBOS
 
-from resume_conform.adapters.dbos.records import POLL_SECONDS, ROUTER
-from resume_conform.adapters.dbos.waits import PATIENCE_SECONDS, Waits
+from resume_conform.adapters.dbos.records import ROUTER
+from resume_conform.adapters.dbos.waits import PATIENCE_SECONDS, POLL_SECONDS, Waits
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
 

@@ -13,7 +13,7 @@ import sqlalchemy.dialects.sqlite  # noqa: F401  # Once in the fork server, not 
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 
 from resume_conform.adapters.dbos import coroutines, functions
-from resume_conform.adapters.dbos.records import POLL_SECONDS, Records
+from resume_conform.adapters.dbos.records import Records
 from resume_conform.adapters.dbos.waits import Waits
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
 
@@ -22,6 +22,9 @@ Result = futures.Future[list[str]]
 RUN = "run"
 
 _ACTIVE = ("ENQUEUED", "PENDING")
+
+# destroy() waits out one of these. At 0.05 s a held process never looked blocked on a busy machine.
+_LISTENER_SECONDS = 0.25
 
 
 class DbosDriver:
@@ -87,7 +90,7 @@ class DbosDriver:
                 # Launch recovers one version only, and the default changes with DBOS's release.
                 "application_version": "1",
                 "executor_id": f"executor-{self._setup.replica}",
-                "notification_listener_polling_interval_sec": POLL_SECONDS,
+                "notification_listener_polling_interval_sec": _LISTENER_SECONDS,
                 "log_level": "WARNING",
             }
         )
@@ -116,7 +119,7 @@ class DbosDriver:
             _wake_queues(workflows)
             if pauses := list(filter(None, map(self._records.parked, self._waits.now()))):
                 return Outcome("paused", pauses=pauses)
-            # DBOS announces neither end. Ask ever more rarely, so that a held process falls still.
+            # DBOS announces none of this. Ask ever more rarely, so that a held process falls still.
             futures.wait([result], timeout=max(0.01, (time.monotonic() - began) / 4))
         return Outcome("done", result.result())
 

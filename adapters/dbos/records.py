@@ -11,9 +11,6 @@ from resume_conform.adapters.driver import Pause, Setup, Stored
 
 ROUTER = "router"
 
-# For the waits that DBOS serves by polling, once a second unless told otherwise.
-POLL_SECONDS = 0.05
-
 # The client has no call that lists messages. The table is a documented one.
 _UNREAD = sa.text(
     "SELECT 1 FROM notifications"

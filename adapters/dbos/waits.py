@@ -9,6 +9,9 @@ from dbos import DBOS
 # recv gives up after a minute by default, and then returns None as if that were the message.
 PATIENCE_SECONDS = 86_400
 
+# A recovered parent polls for its child's result, by default once a second.
+POLL_SECONDS = 0.05
+
 
 @dataclass(frozen=True)
 class Wait:

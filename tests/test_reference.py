@@ -32,8 +32,12 @@ BREAKS = {
     "drops-state": "PC",
     "drops-output": "PC",
     "eager-state": "PC",
-    "skips-the-rest": "LIVE",
+    "skips-the-rest": "PC LIVE",
     "forgets-on-upgrade": "PC EO",
+    "stores-late": "EO",
+    "shuffles-state": "RD",
+    "prunes-steps": "PC",
+    "wipes-on-repeat": "CO",
 }
 
 
@@ -45,7 +49,7 @@ def rows(tmp_path_factory):
         return measure(tmp_path_factory.mktemp("run"), "--framework=reference", *options).where()
 
     sweeps = ("--scenario=*-sweep", "--scenario=random-kills", "--seed=1")
-    swept = ("correct", "torn-write", "racy-consume", "prefix-replay")
+    swept = ("correct", "torn-write", "racy-consume", "prefix-replay", "skips-the-rest")
     upgrade = ("--framework=reference@1.0", "--scenario=upgrade")
     return [
         *run(),

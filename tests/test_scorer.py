@@ -199,7 +199,7 @@ def test_running_ahead_of_the_store_is_the_fault_of_whoever_writes_it(owned, ver
     assert story.finish().verdicts()["EO"] == verdict
 
 
-def gate_history(properties, *later):
+def gate_history(properties, *later, control_store=None):
     """A run that is parked, answered yes and finished; and then these events."""
     began = e.Began((e.PlannedStep("act", asks=("ok",)),), properties)
     answered = [
@@ -210,7 +210,7 @@ def gate_history(properties, *later):
         e.Effect(2, "act", "act:1", answers={"ok": "yes"}),
         e.Reported(2, "done", ("act:1",)),
     ]
-    control = History([*answered, e.Inspected(True), e.Ended()])
+    control = History([*answered, control_store or e.Inspected(True), e.Ended()])
     judged = judge(History([*answered, *later, e.Ended()]), [control])
     return [found.kind or found.verdict.value for found in judged.values()]
 
@@ -232,3 +232,47 @@ def test_a_fork_must_reach_the_outcome_of_its_own_answer(acts_on, status, expect
 
 def test_the_properties_of_a_second_answer_need_one():
     assert gate_history(("CO", "FD", "FI", "RD", "CV")) == ["inconclusive"] * 5
+
+
+def answer(call, value="yes", *, fires=True):
+    effects = [e.Effect(call, "act", f"act:{call}", answers={"ok": value})] if fires else []
+    called = e.Called(call, call, Call("answer", "ok", value))
+    return [called, *effects, e.Reported(call, "done" if fires else "refused")]
+
+
+def kill(call):
+    place = (Point.STORE, "write")
+    return [e.Reached(call, *place), e.Injected(call, Action.KILL, *place), e.Exited(call, -9)]
+
+
+def test_a_third_answer_is_held_to_account_like_the_second():
+    assert gate_history(("CO",), *answer(3, fires=False), *answer(4, fires=False)) == ["pass"]
+    assert gate_history(("CO",), *answer(3, fires=False), *answer(4)) == ["duplicate"]
+
+
+def test_a_fork_that_is_killed_decides_nothing():
+    fork = e.Called(3, 3, Call("fork", "ok", "no"))
+    assert gate_history(("FD", "FI"), fork, *kill(3)) == ["vacuous", "inconclusive"]
+
+
+HOLDS, EMPTY = e.Inspected(True, ("act:1",), ("act",)), e.Inspected(True)
+REPEAT = answer(3, fires=False)
+RECOVERY = [e.Called(4, 4, Call("recover")), e.Reported(4, "done")]
+FORK = [e.Called(4, 4, Call("fork", "ok", "no")), e.Reported(4, "refused")]
+
+
+@pytest.mark.parametrize(
+    ("control", "later", "expected"),
+    [
+        (HOLDS, [HOLDS, *REPEAT, HOLDS], ["pass", "pass"]),
+        (HOLDS, [HOLDS, *REPEAT, EMPTY], ["lost", "lost"]),
+        (HOLDS, [*REPEAT, HOLDS, *RECOVERY, EMPTY], ["lost", "pass"]),
+        (HOLDS, [*REPEAT, HOLDS, *FORK, EMPTY], ["pass", "pass"]),
+        (HOLDS, [HOLDS, *REPEAT, replace(EMPTY, damage="torn")], ["pass", "pass"]),
+        (EMPTY, [HOLDS, *REPEAT, EMPTY], ["pass", "pass"]),
+    ],
+    ids=["kept", "by a repeat", "by a recovery", "another branch", "unreadable", "housekeeping"],
+)
+def test_a_store_must_not_lose_a_step_even_if_nothing_fires(control, later, expected):
+    events = map(replace, later)  # A history tells its events apart by identity.
+    assert gate_history(("PC", "CO"), *events, control_store=control) == expected

@@ -28,6 +28,10 @@ _DESCRIPTIONS = {
     "eager-state": "Stores a step's change before the step has finished.",
     "skips-the-rest": "A recovery reports success and runs nothing.",
     "forgets-on-upgrade": "Ignores the steps that another release stored.",
+    "stores-late": "Stores parallel steps only when all of them have finished.",
+    "shuffles-state": "The hash seed decides the order of the state that a step is given.",
+    "prunes-steps": "A recovery that finishes deletes the steps that it had loaded.",
+    "wipes-on-repeat": "An answer to a finished run fires nothing, and deletes its steps.",
 }
 
 ADAPTER = Adapter(
@@ -43,6 +47,7 @@ ADAPTER = Adapter(
             description,
             backends=(Backend("sqlite"),),
             recover_call="recover()",
+            stores_siblings_together=name == "stores-late",
             lacks={Feature.FORK: "The engine has no fork call."}
             if name == "no-fork-intent"
             else {},

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
-from resume_conform.adapters.plan import Gate, Loop, Step
+from resume_conform.adapters.plan import Gate, Loop, Parallel, Step
 from resume_conform.adapters.reference.engine import Engine
 
 
@@ -188,3 +188,41 @@ class ForgetsOnUpgrade(Engine):
     def finished_steps(self) -> dict[str, Any]:
         query = "SELECT name, value FROM journal WHERE branch = ? AND kind = 'step' AND release = ?"
         return dict(self.sql(query, self.branch, self.setup.release))
+
+
+class StoresLate(Engine):
+    def run(self) -> Outcome:
+        self._tokens: dict[str, str] = {}
+        return super().run()
+
+    def record(self, name: str, token: str) -> None:
+        self._tokens[name] = token
+        groups = ([s.name for s in p.steps] for p in self.setup.plan if isinstance(p, Parallel))
+        together = next((group for group in groups if name in group), [name])
+        if all(step in self._tokens for step in together):
+            for step in together:
+                super().record(step, self._tokens[step])
+
+
+class ShufflesState(Engine):
+    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+        if (isinstance(step, Step) and step.takes_output) or hash("top") % 2:
+            return super().fire(step, trail, answers)
+        return super().fire(step, trail[::-1], answers)
+
+
+class PrunesSteps(Engine):
+    def recover(self) -> Outcome:
+        ((newest,),) = self.sql("SELECT max(rowid) FROM journal")
+        outcome = self.run()
+        if outcome.status == "done":
+            self.sql("DELETE FROM journal WHERE kind = 'step' AND rowid <= ?", newest)
+        return outcome
+
+
+class WipesOnRepeat(Engine):
+    def consume(self, answer: Answer) -> bool:
+        last = self.setup.plan[-1]
+        if isinstance(last, Step | Gate) and last.name in self.read("step"):
+            self.sql("DELETE FROM journal WHERE kind = 'step'")
+        return super().consume(answer)

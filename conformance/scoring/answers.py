@@ -14,7 +14,7 @@ from resume_conform.conformance.scoring.judgement import (
 )
 from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cause
-from resume_conform.ledger.events import Called, Inexpressible
+from resume_conform.ledger.events import Called, Effect, Inexpressible
 
 
 def consume_once(history: History) -> Judgement:
@@ -31,16 +31,15 @@ def consume_once(history: History) -> Judgement:
                     f"{effect.step} fired on {value!r} as the answer to {pause!r}, "
                     "which no valid answer to that pause had said",
                 )
-    for repeat in history.repeats():
-        for first, second, *_ in repeated:
-            if _is_due_to(history, repeat, second):
-                return _consumed_twice(history, repeat, first.request.pause or "")
-    if repeat_of_another := _fired_by_an_idle_answer(
-        history, [c for sent in repeated for c in sent]
-    ):
-        step = repeat_of_another.again.step
-        summary = f"an answer that should have done nothing made {step} fire again"
-        return failed("duplicate", Cause.ANSWER_REUSED, summary)
+    duplicates = [repeat for repeat in history.repeats() if repeat.why is not Why.UNRECORDED]
+    for repeat in duplicates:
+        if contested := _contested_pause(history, repeat.again):
+            return _consumed_twice(history, repeat, contested)
+    for repeat in duplicates:
+        if _should_have_done_nothing(history, history.calls[repeat.again.call]):
+            step = repeat.again.step
+            summary = f"an answer that should have done nothing made {step} fire again"
+            return failed("duplicate", Cause.ANSWER_REUSED, summary)
     if len(history.main_calls) < 3:
         return inconclusive("nothing was sent that could have consumed a pause twice")
     if not history.finished:
@@ -57,23 +56,30 @@ def _is_up_to_the_application(history: History, first: Called, second: Called) -
     return not (moved_on and history.began.routes_answers)
 
 
-def _is_due_to(history: History, repeat: Repeat, second: Called) -> bool:
-    planned = history.steps.get(repeat.again.step)
-    if not planned or repeat.why is Why.UNRECORDED or history.precedes(repeat.again, second):
+def _contested_pause(history: History, effect: Effect) -> str | None:
+    """The step's own pause, if an answer fired it after two had come. In a race either may."""
+    planned = history.steps.get(effect.step)
+    if not planned or not history.calls[effect.call].request.pause:
+        return None
+    for pause in planned.asks:
+        if sum(history.precedes(sent, effect) for sent in _deliveries(history, pause)) > 1:
+            return pause
+    return None
+
+
+def _should_have_done_nothing(history: History, called: Called) -> bool:
+    """An answer that is late, invalid or beaten in a race may miss its gate and still do harm."""
+    if not (pause := called.request.pause):
         return False
-    # In a race either answer may fire last. Any other step must be the second answer's own work.
-    if second.request.pause in planned.asks:
+    if any(pause in e.answers and history.precedes(e, called) for e in history.effects):
         return True
-    return repeat.again.call == second.call and not _raced(history)
+    if _was_struck(history, called) or any(e.answers for e in history.effects_of(called)):
+        return False
+    return not called.request.is_valid_answer or len(_deliveries(history, pause)) > 1
 
 
-def _fired_by_an_idle_answer(history: History, repeated: list[Called]) -> Repeat | None:
-    """An invalid answer, or one that lost a race, may be kept from its gate and still do harm."""
-    invalid = [c for c in history.main_calls if c.request.pause and not c.request.is_valid_answer]
-    idle = [c.call for c in invalid + repeated if not any(e.answers for e in history.effects_of(c))]
-    return next(
-        (r for r in history.repeats() if r.again.call in idle and r.why is Why.FINISHED), None
-    )
+def _was_struck(history: History, called: Called) -> bool:
+    return any(f.call == called.call and f.action is not Action.HOLD for f in history.faults)
 
 
 def _raced(history: History) -> bool:
@@ -96,6 +102,10 @@ def _deliveries(history: History, pause: str) -> list[Called]:
     return [called for called in valid if called.request.pause == pause]
 
 
+def is_repeated_answer(history: History, called: Called) -> bool:
+    return called in _deliveries(history, called.request.pause or "")[1:]
+
+
 def fork_determinism(history: History) -> Judgement:
     for missing in history.all(Inexpressible):
         return Judgement(Verdict.UNSUPPORTED, missing.reason)
@@ -114,8 +124,8 @@ def fork_determinism(history: History) -> Judgement:
                     f"yet it made {effect.step} fire on {used!r}",
                 )
         if called.request.verb == "fork" and not outcomes:
-            report = history.reports[called.call]
-            if report.status in ("refused", "raised"):
+            report = history.reports.get(called.call)
+            if not report or report.status in ("refused", "raised"):
                 return NEVER_WENT_ON
             summary = f"the fork {how_it_ended(report)} without acting on its answer"
             return failed("lost", Cause.FORK_WENT_NOWHERE, summary)
@@ -131,12 +141,12 @@ def fork_determinism(history: History) -> Judgement:
 def fork_intent(history: History) -> Judgement:
     for missing in history.all(Inexpressible):
         return failed("inexpressible", Cause.NO_FORK_CALL, missing.reason)
-    for called in history.calls.values():
-        if called.request.verb == "fork":
-            report = history.reports[called.call]
-            if report.status in ("refused", "raised"):
-                return failed(
-                    "inexpressible", Cause.NO_FORK_CALL, f"the fork {how_it_ended(report)}"
-                )
-            return passed("the framework has a call for a new branch, and accepted it")
-    return inconclusive("no fork was asked for")
+    forks = [called for called in history.calls.values() if called.request.verb == "fork"]
+    reports = [history.reports[fork.call] for fork in forks if fork.call in history.reports]
+    refusals = [report for report in reports if report.status in ("refused", "raised")]
+    for report in refusals:
+        if not _was_struck(history, history.calls[report.call]):
+            return failed("inexpressible", Cause.NO_FORK_CALL, f"the fork {how_it_ended(report)}")
+    if len(reports) > len(refusals):
+        return passed("the framework has a call for a new branch, and accepted it")
+    return inconclusive("the fork was cut short" if forks else "no fork was asked for")

@@ -38,7 +38,19 @@ def judge(
     obstacle = next(filter(None, map(control_flaw, controls)), None) or _unproven(history)
     if not obstacle and not controls:
         obstacle = Judgement(Verdict.ERROR, "no control was run")
-    return {name: obstacle or _CHECKS[name](history) for name in history.began.properties}
+    return {
+        name: obstacle or _check(name, history, controls[0]) for name in history.began.properties
+    }
+
+
+def _check(name: str, history: History, control: History) -> Judgement:
+    found = _CHECKS[name](history)
+    # A store can lose steps without any effect firing twice.
+    if name in ("PC", "CO") and found.verdict in (Verdict.PASS, Verdict.VACUOUS):
+        for calls, loss in validity.dropped_steps(history, control):
+            if name == "PC" or any(answers.is_repeated_answer(history, c) for c in calls):
+                return loss
+    return found
 
 
 def control_flaw(control: History) -> Judgement | None:

@@ -1,4 +1,7 @@
-"""The property of what the store holds: CV."""
+"""What the store holds: CV, and the steps that it loses."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import (
@@ -8,11 +11,12 @@ from resume_conform.conformance.scoring.judgement import (
     first_line,
     how_it_ended,
     inconclusive,
+    listed,
     passed,
 )
 from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cause
-from resume_conform.ledger.events import Inspected
+from resume_conform.ledger.events import Called, Injected, Inspected
 
 
 def checkpoint_validity(history: History) -> Judgement:
@@ -21,7 +25,7 @@ def checkpoint_validity(history: History) -> Judgement:
         return inconclusive("the store was not read after a fault")
     fault = history.faults[0]
     if fault.action is Action.CORRUPT:
-        return _after_invalid_state(history, fault.name, looks)
+        return _after_invalid_state(history, fault, looks)
     if history.began.application_owns_store:
         return delegated("the application writes the store, and so must write it atomically")
     for look in looks:
@@ -34,17 +38,33 @@ def checkpoint_validity(history: History) -> Judgement:
     return passed("the store was sound after every kill")
 
 
-def _after_invalid_state(history: History, step: str, looks: list[Inspected]) -> Judgement:
+def _after_invalid_state(history: History, fault: Injected, looks: list[Inspected]) -> Judgement:
     if any(None in look.trail or look.damage is not None for look in looks):
-        last = history.main_reports[-1]
-        return failed(
-            "invalid-stored",
-            Cause.INVALID_STORED,
-            f"{step} put None in a list[str] and the store kept it; "
-            f"{history.name_of(last.call)} {how_it_ended(last)}",
-        )
-    if history.main_reports[0].status == "done" and step not in looks[0].finished:
+        summary = f"{fault.name} put None in a list[str] and the store kept it"
+        for last in history.main_reports[-1:]:
+            summary += f"; {history.name_of(last.call)} {how_it_ended(last)}"
+        return failed("invalid-stored", Cause.INVALID_STORED, summary)
+    report = history.reports.get(fault.call)
+    if report and report.status == "done" and fault.name not in looks[0].finished:
         return inconclusive(
-            f"the run reported success, but its write of {step} is not in the store"
+            f"the run reported success, but its write of {fault.name} is not in the store"
         )
     return passed("the invalid state never reached the store")
+
+
+def dropped_steps(history: History, control: History) -> Iterator[tuple[list[Called], Judgement]]:
+    """Each loss of stored steps from one read to the next, with the calls made in between.
+
+    What the store also forgets in the control is its housekeeping, and no loss.
+    """
+    kept = control.all(Inspected)[-1].finished
+    readable = [look for look in history.all(Inspected) if look.damage is None]
+    for before, after in pairwise(readable):
+        calls = history.all(Called, after=before, before=after)
+        lost = [step for step in before.finished if step in kept and step not in after.finished]
+        # After a fork or a rewind, the read may show another branch.
+        if lost and all(called in history.main_calls for called in calls):
+            cause = history.name_of(calls[0].call) if calls else "the fault"
+            summary = f"{listed(lost)} had been stored, and after {cause} no longer "
+            summary += "was" if len(lost) == 1 else "were"
+            yield calls, failed("lost", Cause.STATE_DROPPED, summary)

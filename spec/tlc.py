@@ -53,7 +53,7 @@ def check(module, constants, invariants=(), liveness=None, *, large=False):
         # TLC unpacks its standard modules into the temporary folder, where two runs would collide.
         java = [_java(), *options, f"-Djava.io.tmpdir={folder}", "-cp", _jar()]
         # A behaviour may end, so a state with no successor is no error.
-        command = [*java, "tlc2.TLC", "-deadlock", "-workers", "auto" if large else "1", module]
+        command = [*java, "tlc2.TLC", "-deadlock", module]
         process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if found := _VIOLATION.search(process.stdout):
         return Outcome(process.stdout, found[1] or liveness)

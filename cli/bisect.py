@@ -17,6 +17,7 @@ def bisect(
     property: Annotated[
         str | None, typer.Option(metavar="ID", help="Follow this one, and not all the scenario's.")
     ] = None,
+    adapters: options.Adapters = None,
     pins: options.Pins = None,
     dsn: options.Dsn = None,
     out: options.Out = None,

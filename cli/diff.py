@@ -30,6 +30,7 @@ def diff(
     pairwise: Annotated[
         bool, typer.Option("--pairwise", help="Compare every pair of targets in the one run A.")
     ] = False,
+    adapters: options.Adapters = None,
     variants: options.Variants = None,
     scenarios: options.Scenarios = None,
     backends: options.Backends = None,

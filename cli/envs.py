@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from resume_conform.cli import options
+
 
 def envs(
     patterns: Annotated[
@@ -16,7 +18,7 @@ def envs(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove them, unless a run is using them.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """List the cached environments with their sizes, or prune them."""
     from resume_conform.cli.output import stdout_screen

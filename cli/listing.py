@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from resume_conform.cli import options
+
 
 class Topic(StrEnum):
     FRAMEWORKS = "frameworks"
@@ -17,7 +19,8 @@ class Topic(StrEnum):
 
 def listing(
     topic: Annotated[Topic | None, typer.Argument(help="Default: all.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    adapters: options.Adapters = None,
+    as_json: options.Json = False,
 ) -> None:
     """List the frameworks, variants, scenarios, checks and properties."""
     from resume_conform.cli.output import stdout_screen

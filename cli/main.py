@@ -24,6 +24,7 @@ from resume_conform.cli import (
     report,
     rescore,
     run,
+    smoke,
 )
 from resume_conform.cli.status import Status
 from resume_conform.conformance.errors import SetupError, UsageError
@@ -41,6 +42,7 @@ app.command()(check.check)
 app.command()(init.init)
 app.command()(explain.explain)
 app.command("list")(listing.listing)
+app.command()(smoke.smoke)
 app.command()(race.race)
 app.command()(diff.diff)
 app.command()(bisect.bisect)

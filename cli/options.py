@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from resume_conform.conformance.errors import UsageError
+
 
 def _positive(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
@@ -14,12 +16,32 @@ def _positive(seconds: float | None) -> float | None:
     return seconds
 
 
+def add_adapters(paths: list[Path] | None) -> list[Path] | None:
+    for path in paths or ():
+        from resume_conform.adapters import registry
+
+        try:
+            registry.add_by_path(path)
+        except registry.UnloadableAdapter as error:
+            raise UsageError(f"The adapter at {path} does not load: {error}.") from None
+    return paths
+
+
+Adapters = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--adapter",
+        metavar="PATH",
+        callback=add_adapters,
+        help="An adapter's package or file; repeatable. It runs unless --framework names others.",
+    ),
+]
 Frameworks = Annotated[
     list[str] | None,
     typer.Option(
         "--framework",
         metavar="NAME[@VERSION]",
-        help="A framework; repeatable. VERSION is exact, 'latest' or a range such as '>=1.1,<1.2'.",
+        help="A framework, or 'all'; repeatable. VERSION is exact, 'latest' or a range ('<1.2').",
     ),
 ]
 Variants = Annotated[

@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from resume_conform.cli.options import add_adapters
 from resume_conform.conformance.baseline import load_baseline
 from resume_conform.conformance.check.session import AppCase, CheckRequest, CheckSession
 from resume_conform.conformance.contract import Verdict
@@ -43,6 +44,7 @@ class Cases:
         self.session: Measuring[Any]
         self.targets: list[TargetRecord] = []
         try:
+            add_adapters([Path(path) for path in option("-adapter") or ()])
             self.baseline = option("-baseline") and load_baseline(Path(option("-baseline")))
             scenarios = option("-scenario") or ()
             if option("") and option("-check"):
@@ -52,7 +54,7 @@ class Cases:
                 self.targets = [check.target]
                 return
             targets = Targets(
-                option(""),
+                option("") or (),
                 option("-variant") or (),
                 option("-backend") or (),
                 python=option("-python") and Path(option("-python")),

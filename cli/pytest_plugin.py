@@ -7,6 +7,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("resume-conform")
     for option, metavar, text in (
         ("", "NAME[@VERSION]", "add a framework's resume-conform cases as tests"),
+        ("-adapter", "PATH", "an adapter that is not installed"),
         ("-variant", "GLOB", "only these variants"),
         ("-scenario", "GLOB", "only these scenarios"),
         ("-backend", "GLOB", "these stores, in place of the default one"),
@@ -22,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("--resume-conform") or config.getoption("--resume-conform-check"):
+    if any(config.getoption(f"--resume-conform{name}") for name in ("", "-adapter", "-check")):
         from resume_conform.cli.pytest_cases import Cases
 
         config.pluginmanager.register(Cases(config), "resume-conform-cases")

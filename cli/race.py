@@ -10,6 +10,7 @@ from resume_conform.cli.status import Status
 
 def race(
     frameworks: options.Frameworks = None,
+    adapters: options.Adapters = None,
     variants: options.Variants = None,
     backends: options.Backends = None,
     racers: Annotated[

@@ -14,6 +14,7 @@ def replay(
     point: Annotated[
         str | None, typer.Option(metavar="NAME", help="This point of a sweep. Default: the worst.")
     ] = None,
+    adapters: options.Adapters = None,
     python: options.Python = None,
     dsn: options.Dsn = None,
     out: options.Out = None,

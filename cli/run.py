@@ -11,6 +11,7 @@ from resume_conform.conformance.errors import UsageError
 
 def run(
     frameworks: options.Frameworks = None,
+    adapters: options.Adapters = None,
     variants: options.Variants = None,
     scenarios: options.Scenarios = None,
     backends: options.Backends = None,

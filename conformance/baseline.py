@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from resume_conform.adapters.registry import installed_adapters
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import line_of, parse_toml, read_text, write_atomically
@@ -84,10 +85,11 @@ class Baseline:
         """Entries that no run could check. A case that was merely not selected is no stray."""
         cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
         known = {
-            f"{adapter.name}/{variant.name}/{backend.name}": cases
+            f"{adapter.name}/{variant.name}{remedy}/{backend.name}": cases
             for adapter in installed_adapters()[0]
             for variant in adapter.variants
             for backend in variant.backends
+            for remedy in ("", *(f"+{name}" for name in REMEDIES))
         }
         for target in targets:
             parts = itertools.product(APP_SCENARIOS, target.effects, APP_PROPERTIES)

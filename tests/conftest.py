@@ -27,6 +27,11 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def redis():
+    return shutil.which("redis-server") or _missing("Install redis-server.")
+
+
+@pytest.fixture(scope="session")
 def chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None) or _missing("Install Chromium.")

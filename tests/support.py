@@ -1,5 +1,6 @@
 """Runs the real command and reads what it left."""
 
+import asyncio
 import json
 import multiprocessing
 import os
@@ -12,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 
 from resume_conform.cli.main import main
+from resume_conform.conformance.runner import environments, selection
+from resume_conform.conformance.runner.launcher import scratch_variables
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
 
@@ -131,6 +134,18 @@ def edited(run, path, change):
     change(document)
     path.write_text(json.dumps(document))
     return path
+
+
+def environment_of(framework, folder, release=None, companions=()):
+    """The interpreter of one of the tool's environments, and the variables that keep it quiet."""
+    adapter = selection.find_adapter(framework)
+    recipe = environments.Recipe.of(adapter, release or adapter.default_release, companions, ())
+
+    async def python():
+        async with environments.using(recipe, print) as environment:
+            return environment.python
+
+    return asyncio.run(python()), scratch_variables(adapter, folder)
 
 
 def wait_until_gone(pids):

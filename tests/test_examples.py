@@ -1,31 +1,23 @@
 """The example agents, on their real frameworks and the real Stripe SDK."""
 
-import asyncio
 import shutil
 from pathlib import Path
 
 import pytest
 
-from resume_conform.conformance.runner import environments, selection
-from support import Shop, failures
+import resume_conform
+from support import Shop, environment_of, failures
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 REFUND = ["--effect=refund"]
 
 
-def example(framework, tmp_path):
+def example(name, tmp_path):
     """A copy of the example, with its requirements installed in one of the tool's environments."""
-    folder = shutil.copytree(EXAMPLES / f"{framework}-refund", tmp_path / "example")
+    folder = shutil.copytree(EXAMPLES / f"{name}-refund", tmp_path / "example")
     first, *companions = (folder / "requirements.txt").read_text().split()
-    recipe = environments.Recipe.of(
-        selection.find_adapter(framework), first.split("==")[1], companions, ()
-    )
-
-    async def python():
-        async with environments.using(recipe, print) as environment:
-            return environment.python
-
-    return Shop(folder, asyncio.run(python()))
+    framework, release = first.split("==")
+    return Shop(folder, environment_of(framework, tmp_path, release, companions)[0])
 
 
 @pytest.fixture
@@ -64,3 +56,15 @@ def test_the_crewai_flow_pays_once_across_a_kill(tmp_path):
     assert [(row["verdict"], row["effects"]) for row in run.where()] == [
         ("pass", {"refund": 1})
     ] * 3
+
+
+def test_the_guarded_agent_passes_and_asks_a_human_only_after_a_500(tmp_path):
+    agent = example("guarded", tmp_path)
+    shutil.copytree(Path(resume_conform.__file__).parent, agent.folder / "resume_conform")
+    run = agent.check("key-expired", "provider-500", "store-busy", status=0, options=REFUND)
+    assert {row["scenario"] for row in run.where(verdict="delegated")} == {"provider-500"}
+    assert {row["scenario"]: row["effects"]["refund"] for row in run.where()} == {
+        "key-expired": 1,
+        "provider-500": 0,
+        "store-busy": 1,
+    }

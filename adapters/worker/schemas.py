@@ -63,12 +63,14 @@ class Schemas:
 
     def restore(self, schema: str, folder: str) -> None:
         for table in self._tables(schema):
-            saved = Path(folder, f"{table}.csv")
-            self._execute("TRUNCATE {}" if saved.exists() else "DROP TABLE {}", schema, table)
-            if saved.exists():
-                statement = _sql("COPY {} FROM STDIN (FORMAT csv, HEADER)", schema, table)
-                with self._db.cursor().copy(statement) as rows:
-                    rows.write(saved.read_bytes())
+            exists = Path(folder, f"{table}.csv").exists()
+            self._execute(
+                "TRUNCATE {} CASCADE" if exists else "DROP TABLE {} CASCADE", schema, table
+            )
+        for table in self._tables(schema):
+            statement = _sql("COPY {} FROM STDIN (FORMAT csv, HEADER)", schema, table)
+            with self._db.cursor().copy(statement) as rows:
+                rows.write(Path(folder, f"{table}.csv").read_bytes())
 
     def size(self, schema: str) -> int:
         query = (
@@ -93,8 +95,12 @@ class Schemas:
             os.sched_yield()
 
     def _tables(self, schema: str) -> list[str]:
-        rows = self._db.execute("SELECT tablename FROM pg_tables WHERE schemaname = %s", [schema])
-        return [name for (name,) in rows]
+        """Those with a foreign key come last, after the tables that they refer to."""
+        query = (
+            "SELECT relname FROM pg_class t WHERE relkind = 'r' AND relnamespace = %s::regnamespace"
+            " ORDER BY EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = t.oid)"
+        )
+        return [name for (name,) in self._db.execute(query, [schema])]
 
     def _execute(self, statement: str, *name: str) -> None:
         self._db.execute(_sql(statement, *name))

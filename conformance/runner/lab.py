@@ -99,10 +99,12 @@ class Lab:
         if wanted.python and wanted.pins:
             raise UsageError("--with cannot be used with --python, which installs nothing.")
         self._given = await environments.existing(wanted.python) if wanted.python else None
-        if self._given and not wanted.frameworks:
+        if self._given:
             have = self._given.packages
             present = [
-                f for f in frameworks if canonicalize_name(f.adapter.distribution or "") in have
+                f
+                for f in frameworks
+                if f.named or canonicalize_name(f.adapter.distribution or "") in have
             ]
             if not (frameworks := present):
                 raise UsageError(f"{self._given.python} has none of the frameworks installed.")
@@ -114,8 +116,8 @@ class Lab:
             wanted.remedies,
             first=wanted.first_variant,
         )
-        if wanted.frameworks and (emptied := [name for name in adapters if name not in chosen]):
-            raise UsageError(f"The filters leave nothing of {emptied[0]} to run.")
+        if emptied := [f.adapter for f in frameworks if f.named and f.adapter.name not in chosen]:
+            raise UsageError(f"The filters leave nothing of {emptied[0].name} to run.")
         for name, pairs in chosen.items():
             releases: set[str] = set()
             for framework in frameworks:

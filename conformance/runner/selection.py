@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.declaration import Adapter, Backend, Variant
-from resume_conform.adapters.registry import installed_adapters
+from resume_conform.adapters.registry import given_by_path, installed_adapters
 from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.errors import UsageError, unknown
 from resume_conform.conformance.runner import uv
@@ -26,6 +26,8 @@ class Wanted:
 
     adapter: Adapter
     version: str | None
+    named: bool = True
+    """If it only came with a group, the filters may leave nothing of it."""
 
 
 def find_adapter(name: str) -> Adapter:
@@ -41,7 +43,9 @@ def find_adapter(name: str) -> Adapter:
 
 def frameworks(typed: Sequence[str]) -> list[Wanted]:
     if not typed:
-        return [Wanted(a, None) for a in installed_adapters()[0] if a.runs_by_default]
+        if given_by_path:
+            return [Wanted(adapter, None) for adapter in given_by_path.values()]
+        return [Wanted(a, None, False) for a in installed_adapters()[0] if a.runs_by_default]
     wanted = []
     for text in typed:
         name, at, version = text.partition("@")
@@ -49,8 +53,20 @@ def frameworks(typed: Sequence[str]) -> list[Wanted]:
             raise UsageError(f"Put @ before the version: '{pip_style[1]}@{pip_style[2]}'.")
         if at and not version.strip():
             raise UsageError(f"{text!r} has no version after the @.")
-        wanted.append(Wanted(find_adapter(name), version.strip() or None))
+        if name.strip().lower() == "all":
+            wanted += _every_framework(version.strip() or None)
+        else:
+            wanted.append(Wanted(find_adapter(name), version.strip() or None))
     return wanted
+
+
+def _every_framework(version: str | None) -> list[Wanted]:
+    adapters, broken = installed_adapters()
+    if version not in (None, "latest"):
+        raise UsageError(f"'all' takes no version but latest, not {version!r}.")
+    for name in broken:  # To leave one out without a word would pass a gate.
+        find_adapter(name)
+    return [Wanted(adapter, version, False) for adapter in adapters if adapter.distribution]
 
 
 def matching(what: str, patterns: Sequence[str], names: Sequence[str]) -> set[str]:

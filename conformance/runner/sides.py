@@ -76,7 +76,9 @@ def _read(typed: str) -> _Side:
     path = Path(typed)
     if not (path.is_file() or RunFolder(path).results.exists()):
         try:
-            (wanted,) = selection.frameworks([typed])
+            wanted, *others = selection.frameworks([typed])
+            if others:
+                raise UsageError("A side is one framework.")
         except UsageError as error:
             if not (path.exists() or "/" in typed or path.suffix == ".json"):
                 raise UsageError(f"{typed} is neither a run nor a target. {error}") from None

@@ -79,10 +79,11 @@ def _validator(schema: type) -> Validate:
 def _model_of(schema: type) -> type[BaseModel]:
     """For a TypedDict or a dataclass, which LangGraph never checks."""
     try:
+        hints = typing.get_type_hints(schema, include_extras=True)
         # Under aliases, since a state's keys need not be names that pydantic allows.
         fields: dict[str, Any] = {
-            f"field{number}": (hint, Field(alias=name))
-            for number, (name, hint) in enumerate(typing.get_type_hints(schema).items())
+            f"field{number}": (_bare(hint), Field(alias=name))
+            for number, (name, hint) in enumerate(hints.items())
         }
         config = ConfigDict(arbitrary_types_allowed=True)
         return create_model(schema.__name__, __config__=config, **fields)
@@ -91,3 +92,14 @@ def _model_of(schema: type) -> type[BaseModel]:
             f"The state {schema.__name__} cannot be validated by its annotations, so give "
             f"GuardedGraph a validate= function. {str(error).splitlines()[0]}"
         ) from None
+
+
+def _bare(hint: Any) -> Any:
+    """Without `NotRequired` and its like, which mean something in a TypedDict only."""
+    origin = typing.get_origin(hint)
+    if origin is typing.Annotated:
+        inner, *extras = typing.get_args(hint)
+        return typing.Annotated[_bare(inner), *extras]
+    if getattr(origin, "_name", None) in ("Required", "NotRequired", "ReadOnly"):
+        return _bare(typing.get_args(hint)[0])
+    return hint

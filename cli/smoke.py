@@ -1,0 +1,60 @@
+"""`resume-conform smoke`"""
+
+from collections import Counter
+
+import typer
+
+from resume_conform.cli import options
+from resume_conform.cli.status import Status
+from resume_conform.conformance.errors import UsageError
+
+
+def smoke(
+    adapters: options.Adapters = None,
+    frameworks: options.Frameworks = None,
+    variants: options.Variants = None,
+    backends: options.Backends = None,
+    pins: options.Pins = None,
+    python: options.Python = None,
+    dsn: options.Dsn = None,
+    out: options.Out = None,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = 30.0,
+    cold: options.Cold = False,
+) -> None:
+    """Find out whether an adapter is wired correctly, before trusting its verdicts.
+
+    Exit status: 0 it is; 1 it is not; 2 wrong usage; 3 its framework could not be installed.
+    """
+    from resume_conform.cli.output import stdout_screen
+    from resume_conform.cli.progress import showing_progress
+    from resume_conform.conformance.runner import selection
+    from resume_conform.conformance.runner import smoke as smoking
+    from resume_conform.conformance.runner.lab import Targets
+    from resume_conform.conformance.runner.session import Request
+    from resume_conform.reports.smoke import show_probes
+    from resume_conform.reports.wording import counted
+
+    if not adapters and not frameworks:
+        raise UsageError("Name an adapter: --adapter PATH, or --framework NAME if it is installed.")
+    screen = stdout_screen()
+    chosen = [wanted.adapter for wanted in selection.frameworks(frameworks or ())]
+    if flaws := [f"{a.name}: {flaw}" for a in chosen for flaw in smoking.flaws_of(a)]:
+        for flaw in flaws:
+            screen.paragraph(flaw)
+        screen.line(("Not wired correctly: mend the declaration first.", "bold red"))
+        raise typer.Exit(Status.GATE_FAILED)
+    targets = Targets(
+        frameworks or (), variants or (), backends or (), pins or (), python, dsn, cold, timeout
+    )
+    with showing_progress() as progress:
+        folder, probes = smoking.smoke(Request(targets, jobs=jobs, out=out), progress)
+    show_probes(screen, folder.path, probes)
+    count = Counter(probe.status for probe in probes)
+    if count["broken"] or count["skipped"] == len(probes):
+        why = f"{counted(count['broken'], 'probe')} broken" if count["broken"] else "nothing ran"
+        screen.line((f"Not wired correctly: {why}.", "bold red"))
+        raise typer.Exit(Status.GATE_FAILED)
+    looks = f", {count['look']} to look at" * bool(count["look"])
+    tally = f"{count['ok']} ok{looks}, {count['skipped']} skipped as declared"
+    screen.line((f"Wired correctly: {tally}.", "bold"))

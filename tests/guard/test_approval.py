@@ -1,0 +1,280 @@
+"""The approval guard on real LangGraph. No effect is guarded here, so every repeat shows."""
+
+import asyncio
+import operator
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, NotRequired, TypedDict
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.managed import RemainingSteps
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel, Field, ValidationError
+
+from guarding import die, killed_in, processes, started
+from resume_conform.guard import InFlight
+from resume_conform.guard.langgraph import ConflictingAnswer, GuardedGraph, InvalidState, NotWaiting
+
+THREAD = {"configurable": {"thread_id": "t"}}
+NEW = {"trail": []}
+
+
+class State(TypedDict):
+    trail: Annotated[list[str], operator.iadd]
+    filled_in_later: int
+    optional: Annotated[NotRequired[int], "a note"]
+    left: NotRequired[RemainingSteps]
+
+
+def chain(*nodes, state=State):
+    builder = StateGraph(state).add_sequence([(f"n{n}", node) for n, node in enumerate(nodes)])
+    return builder.add_edge(START, "n0")
+
+
+class Agent:
+    def __init__(self, folder, store):
+        self.folder, self.store = folder, store
+        (folder / "acts").touch()
+
+    @property
+    def acts(self):
+        return (self.folder / "acts").read_text().split()
+
+    def act(self, what):
+        with (self.folder / "acts").open("a") as file:
+            print(what, file=file)
+        return {"trail": [what]}
+
+    def gate(self, name, meanwhile=lambda: None, **options):
+        def node(state):
+            answer = interrupt(name, **options)
+            meanwhile()
+            return self.act(f"{name}={answer}")
+
+        return node
+
+    def guarded(self, *nodes, builder=None, **options):
+        saver = SqliteSaver(sqlite3.connect(self.folder / "graph.db", check_same_thread=False))
+        graph = (builder or chain(*nodes)).compile(checkpointer=saver)
+        return GuardedGraph(graph, store=self.store, **options)
+
+
+@pytest.fixture
+def agent(tmp_path, sqlite_store):
+    return Agent(tmp_path, sqlite_store)
+
+
+def answer(pause, value):
+    return Command(resume={pause.id: value})
+
+
+def fail():
+    raise OSError("the node fails")
+
+
+def test_one_runner_across_processes_and_reading_takes_no_claim(tmp_path, store, somebody_waits):
+    agent, inside, go = Agent(tmp_path, store), processes.Semaphore(0), processes.Semaphore(0)
+
+    def first_runner():
+        graph = agent.guarded(agent.gate("a", lambda: (inside.release(), go.acquire())))
+        graph.invoke(NEW, THREAD)
+        graph.invoke(Command(resume="yes"), THREAD)
+
+    first = started(first_runner)
+    inside.acquire()
+    graph = agent.guarded(agent.gate("a"))
+    assert graph.get_state(THREAD).next == ("n0",)
+    assert graph.unanswered(THREAD) == []
+    with pytest.raises(InFlight):
+        agent.guarded(agent.gate("a"), in_flight="raise").invoke(None, THREAD)
+    with ThreadPoolExecutor() as pool:
+        same, other = (pool.submit(graph.invoke, Command(resume=v), THREAD) for v in ("yes", "no"))
+        somebody_waits.wait()
+        go.release()
+        assert same.result() == {"trail": ["a=yes"]}
+        assert isinstance(other.exception(), ConflictingAnswer)
+    first.join()
+    assert agent.acts == ["a=yes"]
+
+
+def test_one_runner_across_threads(agent, somebody_waits):
+    graph = agent.guarded(agent.gate("a", somebody_waits.wait))
+    graph.invoke(NEW, THREAD)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: graph.invoke(Command(resume=False), THREAD), range(4)))
+    assert agent.acts == ["a=False"]
+
+
+@pytest.mark.parametrize("again", [None, NEW, Command(resume="yes")])
+def test_an_answer_outlives_a_kill_and_stays_final(agent, again):
+    def die_inside():
+        graph = agent.guarded(lambda _: agent.act("first"), agent.gate("a", die))
+        graph.invoke(answer(*graph.invoke(NEW, THREAD)["__interrupt__"], "yes"), THREAD)
+
+    killed_in(die_inside)
+    graph = agent.guarded(lambda _: agent.act("first"), agent.gate("a"))
+    with pytest.raises(ConflictingAnswer):
+        graph.invoke(Command(resume="no"), THREAD)
+    assert graph.invoke(again, THREAD)["trail"] == agent.acts == ["first", "a=yes"]
+
+
+def test_a_stale_answer_cannot_reach_the_next_gate(agent):
+    graph = agent.guarded(agent.gate("a"), agent.gate("b"))
+    with pytest.raises(NotWaiting):
+        graph.invoke(Command(resume="early"), THREAD)
+    (first,) = graph.invoke(NEW, THREAD)["__interrupt__"]
+    parked = graph.get_state(THREAD).config
+    (second,) = graph.invoke(Command(resume="yes"), THREAD)["__interrupt__"]
+    assert graph.invoke(answer(first, "yes"), THREAD)["__interrupt__"] == [second]
+    assert graph.invoke(Command(resume="yes"), parked, version="v2").interrupts == (second,)
+    for stale in ("yes", "no", {"0" * 32: "yes"}):
+        with pytest.raises(NotWaiting):
+            graph.invoke(Command(resume=stale), THREAD)
+    graph.invoke(answer(second, "no"), THREAD)
+    assert agent.acts == ["a=yes", "b=no"]
+
+
+def test_an_answer_used_by_a_node_that_failed_is_not_used_for_its_next_pause(agent):
+    def twice(meanwhile):
+        def node(state):
+            first = interrupt("a")
+            meanwhile()
+            return agent.act(f"{first},{interrupt('b')}")
+
+        return node
+
+    failing = agent.guarded(twice(fail))
+    (first,) = failing.invoke(NEW, THREAD)["__interrupt__"]
+    with pytest.raises(OSError, match="fails"):
+        failing.invoke(answer(first, "yes"), THREAD)
+    graph = agent.guarded(twice(lambda: None))
+    (second,) = graph.invoke(answer(first, "yes"), THREAD)["__interrupt__"]
+    graph.invoke(answer(second, "no"), THREAD)
+    assert agent.acts == ["yes,no"]
+
+
+def test_a_second_start_or_an_idle_recovery_runs_nothing(agent):
+    graph = agent.guarded(lambda _: agent.act("asking") and agent.gate("a")(None))
+    parked = graph.invoke(NEW, THREAD)
+    for again in (NEW, None):
+        assert graph.invoke(again, THREAD) == parked
+        assert graph.invoke(again, graph.get_state(THREAD).config) == parked
+    assert agent.acts == ["asking"]
+    done = graph.invoke(Command(resume="yes"), THREAD)
+    assert graph.invoke({"trail": ["other"]}, THREAD) == done
+    assert agent.acts == ["asking", "asking", "a=yes"]
+
+
+def test_only_an_explicit_fork_gets_an_answer_of_its_own(agent):
+    graph = agent.guarded(agent.gate("a"))
+    graph.invoke(NEW, THREAD)
+    parked = graph.get_state(THREAD).config
+    graph.invoke(Command(resume="yes"), parked)
+    with pytest.raises(ConflictingAnswer):
+        graph.invoke(Command(resume="no"), parked)
+    fork = graph.update_state(parked, None)
+    for _ in range(2):
+        assert graph.invoke(Command(resume="no"), fork) == {"trail": ["a=no"]}
+    assert agent.acts == ["a=yes", "a=no"]
+
+
+def test_an_answer_that_its_pause_refuses_is_not_final(agent):
+    builder = StateGraph(State)
+    for name in "ab":
+        builder.add_node(name, agent.gate(name, response_schema=int)).add_edge(START, name)
+    graph = agent.guarded(builder=builder)
+    a, b = sorted(graph.invoke(NEW, THREAD)["__interrupt__"], key=lambda pause: pause.value)
+    with pytest.raises(ValidationError):
+        graph.invoke(Command(resume={a.id: "many", b.id: 2}), THREAD)
+    assert graph.unanswered(THREAD) == [a]
+    graph.invoke(answer(a, 1), THREAD)
+    assert sorted(agent.acts) == ["a=1", "b=2"]
+
+
+class Budget(BaseModel):
+    spent: Annotated[int, Field(le=10), operator.add] = 0
+
+
+@pytest.mark.parametrize(
+    ("state", "good", "bad"),
+    [
+        (State, {"trail": ["ok"]}, {"trail": [None]}),
+        (State, {"trail": ["ok"]}, {"trail": None}),
+        (State, {"trail": ["ok"]}, {"filled_in_later": "soon"}),
+        (Budget, {"spent": 4}, {"spent": 4}),
+        (MessagesState, {"messages": [("user", "hello")]}, {"messages": [42]}),
+    ],
+)
+@pytest.mark.parametrize("nested", [False, True])
+def test_invalid_state_is_stored_nowhere_and_no_node_sees_it(agent, state, good, bad, nested):
+    def graph_ending_in(update):
+        inner = chain(
+            lambda _: good, lambda _: update, lambda _: agent.act("next") and None, state=state
+        )
+        return agent.guarded(builder=chain(inner.compile(), state=state) if nested else inner)
+
+    # Where the reducer itself chokes, LangGraph's error comes first.
+    with pytest.raises((InvalidState, TypeError, NotImplementedError)):
+        graph_ending_in(bad).invoke(good, THREAD)
+    assert agent.acts == []
+    if not nested or state is not Budget:  # The parent would add the child's total to its own.
+        graph_ending_in(None).invoke(None, THREAD)  # A stored write would be used again.
+        assert agent.acts == ["next"]
+
+
+def test_invalid_input_does_not_use_up_the_thread(agent):
+    graph = agent.guarded(lambda _: agent.act("ran"))
+    with pytest.raises(InvalidState):
+        graph.invoke({"trail": [None]}, THREAD)
+    assert graph.invoke({"trail": ["given"]}, THREAD) == {"trail": ["given", "ran"]}
+    with pytest.raises(InvalidState):
+        graph.update_state(THREAD, {"trail": [None]})
+    assert graph.get_state(THREAD).values == {"trail": ["given", "ran"]}
+
+
+def test_streams_and_asyncio(agent):
+    async def main():
+        async with AsyncSqliteSaver.from_conn_string(str(agent.folder / "graph.db")) as saver:
+            graph = GuardedGraph(chain(agent.gate("a")).compile(saver), store=agent.store)
+            await graph.ainvoke(NEW, THREAD)
+            (pause,) = await graph.aunanswered(THREAD)
+
+            async def stream():
+                return [chunk async for chunk in graph.astream(answer(pause, "yes"), THREAD)]
+
+            return await asyncio.gather(stream(), stream())
+
+    assert sorted(asyncio.run(main()), key=len) == [[], [{"n0": {"trail": ["a=yes"]}}]]
+    graph = agent.guarded(lambda _: agent.act("one"), lambda _: agent.act("two"), in_flight="raise")
+    other = {"configurable": {"thread_id": "other"}}
+    stream = graph.stream(NEW, other)
+    next(stream)
+    with pytest.raises(InFlight):
+        graph.invoke(None, other)
+    stream.close()
+    graph.invoke(None, other)
+    assert agent.acts == ["a=yes", "one", "two"]
+
+
+def test_what_cannot_be_made_safe_is_refused(agent):
+    builder = chain(agent.gate("a"))
+    with pytest.raises(ValueError, match="checkpointer"):
+        GuardedGraph(builder.compile())
+    with pytest.raises(ValueError, match="static breakpoint"):
+        GuardedGraph(builder.compile(InMemorySaver(), interrupt_before=["n0"]))
+    graph = agent.guarded(builder=builder)
+    graph.invoke(NEW, THREAD)
+    with pytest.raises(ValueError, match="thread_id"):
+        graph.invoke(NEW, {})
+    with pytest.raises(ValueError, match="durability"):
+        graph.invoke(None, THREAD, durability="exit")
+    with pytest.raises(ValueError, match="update_state"):
+        graph.invoke(Command(resume="yes", goto="n0"), THREAD)
+    with pytest.raises(TypeError, match="JSON"):
+        graph.invoke(Command(resume=threading.Lock()), THREAD)
+    assert len(graph.unanswered(THREAD)) == 1

@@ -14,6 +14,13 @@ _NO_CHECKPOINTS = {
 
 _RESUME = "https://adk.dev/runtime/resume/#how-it-works"
 _AT_LEAST_ONCE = "a resume can run a tool more than once, so the tool should guard against that"
+_REPEATS = (
+    Cause.FINISHED_STEP_RERAN,
+    Cause.STORED_LATE,
+    Cause.REPEATED_BEFORE_PAUSE,
+    Cause.ANSWER_REUSED,
+    Cause.ANSWERS_RACED,
+)
 
 _TOOL_PROMISES = (
     Promise(
@@ -22,16 +29,14 @@ _TOOL_PROMISES = (
         _RESUME,
         "when an agent has failed in a tool, a resume makes that tool call again",
     ),
-    Promise(Cause.FINISHED_STEP_RERAN, "documented", _RESUME, _AT_LEAST_ONCE),
-    Promise(Cause.REPEATED_BEFORE_PAUSE, "documented", _RESUME, _AT_LEAST_ONCE),
-    Promise(Cause.ANSWERS_RACED, "documented", _RESUME, _AT_LEAST_ONCE),
+    *(Promise(cause, "documented", _RESUME, _AT_LEAST_ONCE) for cause in _REPEATS),
 )
 
 ADAPTER = Adapter(
     name="google-adk",
     distribution="google-adk",
     default_release="2.17.1",
-    oldest_release="2.0.0",
+    oldest_release="2.10.0",
     driver="resume_conform.adapters.google_adk.driver:SessionDriver",
     variants=(
         Variant(

@@ -13,7 +13,7 @@ from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
 from resume_conform.adapters.google_adk import messages, services
 from resume_conform.adapters.google_adk.agent import compile_agent
 from resume_conform.adapters.google_adk.preload import preload
-from resume_conform.adapters.google_adk.state import TRAIL, initial_state
+from resume_conform.adapters.google_adk.state import TRAIL, initial_state, tokens
 from resume_conform.adapters.google_adk.workflow import compile_workflow
 
 _APP, _USER, _SESSION, _ROOT = "trial", "user", "session", "root"
@@ -60,11 +60,14 @@ class SessionDriver:
         return await self.answer(replace(answer, pause=outcome.pauses[0]))
 
     async def inspect(self) -> Stored:
-        session = await self._session()
+        try:
+            session = await self._session()
+        except ValueError as complaint:
+            return Stored(exists=True, damage=str(complaint))
         # Until its first event a session has no invocation, and so nothing to resume.
         if not session or not session.events:
             return Stored(exists=False)
-        held = (token for key in initial_state(self._setup.plan) for token in session.state[key])
+        held = tokens(session.state, *initial_state(self._setup.plan))
         return Stored(exists=True, trail=list(dict.fromkeys(held)))
 
     async def close(self) -> None:
@@ -94,5 +97,5 @@ class SessionDriver:
         if pauses := messages.open_pauses(events):
             return Outcome("paused", pauses=pauses)
         if any(event.author == _ROOT and event.actions.end_of_agent for event in events):
-            return Outcome("done", session.state[TRAIL])
+            return Outcome("done", tokens(session.state, TRAIL))
         return Outcome("refused", detail="the invocation stopped with no pause and no end")

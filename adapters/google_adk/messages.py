@@ -7,11 +7,13 @@ from google.genai.types import Content, FunctionCall, FunctionResponse, Part
 
 from resume_conform.adapters.driver import Answer, Pause
 
+REQUEST = "Carry out the plan."
+
 _CONFIRMATION = "adk_request_confirmation"
 
 
 def request() -> Content:
-    return Content(role="user", parts=[Part(text="Go.")])
+    return Content(role="user", parts=[Part(text=REQUEST)])
 
 
 def reply(answer: Answer) -> Content:

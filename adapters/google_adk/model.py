@@ -9,6 +9,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, FunctionCall, Part
 from pydantic import SkipValidation
 
+from resume_conform.adapters.google_adk.messages import REQUEST
 from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
 
 WAITING = {"status": "waiting for an answer"}
@@ -43,11 +44,11 @@ class ScriptedModel(BaseLlm):
 
 
 def _results(transcript: Sequence[Content]) -> Results:
-    """Since the user last wrote, which asks for the whole plan."""
+    """Since the user last asked for the whole plan."""
     results: Results = {}
     for content in transcript:
         for part in content.parts or ():
-            if content.role == "user" and part.text:
+            if part.text == REQUEST:
                 results = {}
             elif (reply := part.function_response) and reply.name and reply.response is not None:
                 result = reply.response.get("result", reply.response)
@@ -67,7 +68,7 @@ def _owed(shape: Shape, results: Results, previous: object) -> list[FunctionCall
         case Step(name, takes_output=True):
             names, arguments = [name], {"output": previous}
         case Nested(name):
-            names, arguments = [name], {"request": "Go."}
+            names, arguments = [name], {"request": "Do your part."}
         case _:
             names = [shape.name]
     return [FunctionCall(name=name, args=arguments) for name in names if name not in results]

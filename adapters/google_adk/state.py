@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.adk.agents.context import Context
+from google.adk.sessions import State
 from pydantic import BaseModel, create_model
 
 from resume_conform.adapters.driver import Bodies
@@ -28,7 +29,7 @@ class Trail:
     """Keys that it reads and leaves alone."""
 
     def read(self, context: Context) -> list[object]:
-        return _tokens(context, *self.beside, self.key, *self.joins)
+        return tokens(context.state, *self.beside, self.key, *self.joins)
 
     def for_sibling(self, step: Step) -> "Trail":
         return Trail(step.name, beside=(self.key,))
@@ -44,7 +45,7 @@ class Trail:
     ) -> str:
         def write(token: str) -> None:
             # ADK checks an assignment against the schema, but not a change made in place.
-            context.state[self.key] = [*_tokens(context, self.key, *self.joins), token]
+            context.state[self.key] = [*tokens(context.state, self.key, *self.joins), token]
 
         trail = self.read(context)
         return await bodies.arun(step, trail, answers=answers, output=output, write=write)
@@ -77,5 +78,6 @@ def _own_keys(shape: Shape) -> tuple[str, ...]:
     return (shape.name,) if isinstance(shape, Nested) else ()
 
 
-def _tokens(context: Context, *keys: str) -> list[object]:
-    return [token for key in keys for token in context.state[key]]
+def tokens(state: State | Mapping[str, Any], *keys: str) -> list[object]:
+    """A key that ADK has lost holds none, which is for the scorer to notice."""
+    return [token for key in keys for token in state.get(key) or ()]

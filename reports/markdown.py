@@ -8,6 +8,7 @@ from resume_conform.conformance.baseline import Departure
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.diff import between_releases
 from resume_conform.conformance.loading import Runs
+from resume_conform.conformance.results import Results
 from resume_conform.reports import wording
 from resume_conform.reports.differences import release_changes
 from resume_conform.reports.document import Document
@@ -29,7 +30,7 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return _table(columns, ([escaped(cell) for cell in row] for row in rows))
 
 
@@ -43,24 +44,30 @@ def _cell(cell: Cell) -> str:
     return f"**{escaped(cell.text)}**" if cell.verdict is Verdict.FAIL else escaped(cell.text)
 
 
-def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -> str:
-    run, matrix = runs.results, matrix_of(runs.results)
+def matrix_markdown(run: Results, *, key: bool = True) -> str:
+    matrix = matrix_of(run)
     rows = [
         [escaped(f"{title} {row.label}"), *map(_cell, row.cells)]
         for title, section in matrix.sections.items()
         for row in section
     ]
-    key = [f"**{name}** {meaning}" for name, meaning in matrix.meanings.items()]
-    key += [f"**{escaped(word)}** {meaning}" for word, meaning in matrix.legend.items()]
+    table = _table(["Target", *map(escaped, matrix.properties)], rows)
+    words = [f"**{name}** {meaning}" for name, meaning in matrix.meanings.items()]
+    words += [f"**{escaped(word)}** {meaning}" for word, meaning in matrix.legend.items()]
+    return f"{table}\n\n{'; '.join(words)}." if key else table
+
+
+def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -> str:
+    run = runs.results
     blocks = ["## Resume conformance", escaped(conclusion)]
     if departures:
         listed = ((departure.where, departure.what) for departure in departures)
-        blocks += ["### Departures from the baseline", _text_table(("Case", "Departure"), listed)]
-    blocks += [_table(["Target", *map(escaped, matrix.properties)], rows), "; ".join(key) + "."]
+        blocks += ["### Departures from the baseline", text_table(("Case", "Departure"), listed)]
+    blocks.append(matrix_markdown(run))
     if changes := release_changes(between_releases(run)):
         blocks += [
             "### Changed between releases",
-            _text_table(("Case", "Before", "After"), changes),
+            text_table(("Case", "Before", "After"), changes),
         ]
     for headline, findings in wording.findings(run).items():
         blocks.append(f"### {escaped(headline)}")
@@ -85,5 +92,5 @@ def document_markdown(document: Document) -> str:
     for section in document.sections:
         blocks.append(f"### {escaped(section.heading)}")
         blocks += [escaped(section.text)] if section.text else []
-        blocks += [_text_table(section.columns, section.rows)] if section.rows else []
+        blocks += [text_table(section.columns, section.rows)] if section.rows else []
     return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,168 @@
+"""Writes docs/results.md, the README's matrix and picture, and baselines/ from real runs.
+
+`nox -s publish` makes every run. With names after `--`, the other runs are those of last time.
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from picture import timeline_svg
+
+from resume_conform.conformance.baseline import update_baseline
+from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.diff import between_releases
+from resume_conform.conformance.folder import RunFolder
+from resume_conform.conformance.loading import load_results
+from resume_conform.conformance.scoring.history import History
+from resume_conform.ledger.database import Ledger
+from resume_conform.reports.differences import release_changes
+from resume_conform.reports.markdown import matrix_markdown, text_table
+from resume_conform.scenarios.catalogue import SCENARIOS
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / ".resume-conform/published"
+
+
+def releases(framework, versions):
+    return " ".join(f"--framework {framework}@{version}" for version in versions.split())
+
+
+RUNS = {
+    "all": "--framework all --deep --seed 1",
+    "langgraph": releases("langgraph", "0.6.11 1.0.10 1.1.3 1.1.9 1.2.9 1.3.6")
+    + " --variant graph --variant functional",
+    "crewai": releases("crewai", "1.14.7 1.15.2 1.15.44") + " --variant flow --variant crew",
+    "remedies": "--framework langgraph --variant graph --deep --seed 1"
+    " --remedy none --remedy guard --remedy remit --remedy idempotent-tools",
+    "postgres": "--framework langgraph --variant graph --deep --seed 1"
+    " --backend postgres --remedy guard",
+    "effects": "--framework all --scenario crash-after-effect --remedy none --remedy guard",
+}
+
+
+def measure(name):
+    command = [sys.executable, "-m", "resume_conform", "run", *shlex.split(RUNS[name])]
+    if status := subprocess.call([*command, "--out", FOLDER / name], stdout=subprocess.DEVNULL):
+        sys.exit(f"The run in {FOLDER / name} exited with {status}, so nothing was written.")
+
+
+def command(name):
+    options = re.split(r" (?=--)", RUNS[name])
+    lines = [" ".join(options[start : start + 4]) for start in range(0, len(options), 4)]
+    return "```sh\nresume-conform run " + " \\\n  ".join(lines) + "\n```"
+
+
+def only(run, keep):
+    kept = {part: list(filter(keep, getattr(run, part))) for part in ("targets", "results")}
+    return run.model_copy(update=kept)
+
+
+def outcome(results):
+    """One scenario on one target: what failed, and the effect counts of its worst trial."""
+    worst = min(results, key=lambda result: result.verdict.rank)
+    if worst.verdict is Verdict.UNSUPPORTED:
+        return "-"
+    failures = [f"{r.property} {r.kind}" for r in results if r.verdict is Verdict.FAIL]
+    return f"{', '.join(failures) or worst.verdict} ({'/'.join(map(str, worst.effects.values()))})"
+
+
+def side_by_side(run):
+    variants = [target.variant for target in run.targets]
+    rows = []
+    for scenario in dict.fromkeys(result.scenario for result in run.results):
+        own = [result for result in run.results if result.scenario == scenario]
+        cells = [outcome([r for r in own if r.variant == variant]) for variant in variants]
+        if not all(cell.startswith(("pass", "-")) for cell in cells):
+            rows.append([scenario, *cells])
+    return text_table(["Scenario", *variants], rows)
+
+
+def with_and_without(run):
+    def of(target, variant):
+        wanted = (target.framework, variant)
+        return outcome([r for r in run.results if (r.framework, r.variant) == wanted])
+
+    rows = [
+        [f"{t.framework} {t.variant}", of(t, t.variant), of(t, f"{t.variant}+guard")]
+        for t in run.targets
+        if "+" not in t.variant
+    ]
+    return text_table(["Target", "Alone", "With the guard"], [r for r in rows if r[1] != "-"])
+
+
+def history(name, run):
+    changes = release_changes(between_releases(run))
+    listed = text_table(("Case", "Before", "After"), changes) if changes else "No verdict changes."
+    return [command(name), matrix_markdown(run, key=False), listed]
+
+
+def results_page(runs):
+    day = runs["all"].started[:10]
+    return [
+        "# Results",
+        f"`nox -s publish` wrote this page from the runs that it names, on {day}, on Linux with "
+        "two cores. [Findings](findings.md) explains each fault, and [the contract](contract.md) "
+        "the verdicts.",
+        "A count of failing scenarios is no score. One fault can fail many scenarios, and a "
+        "framework that has fewer features meets fewer of them.",
+        "## Nine frameworks",
+        command("all"),
+        matrix_markdown(runs["all"]),
+        "## LangGraph by release",
+        "`!` marks a change since the release above. Those in between were not run.",
+        *history("langgraph", runs["langgraph"]),
+        "## CrewAI by release",
+        *history("crewai", runs["crewai"]),
+        "## Remedies",
+        "[The guard](guard.md#proof) says how each is applied.",
+        command("remedies"),
+        matrix_markdown(runs["remedies"], key=False),
+        "These are the scenarios that not all four pass, with the effect counts in plan order.",
+        side_by_side(runs["remedies"]),
+        "### On PostgreSQL",
+        command("postgres"),
+        matrix_markdown(runs["postgres"], key=False),
+        "### A kill between an effect and its record",
+        command("effects"),
+        with_and_without(runs["effects"]),
+    ]
+
+
+def write_headline(run):
+    first = {target.framework: target.variant for target in reversed(run.targets)}
+    matrix = matrix_markdown(only(run, lambda row: first[row.framework] == row.variant))
+    readme, marks = ROOT / "README.md", r"(?s)(<!-- matrix -->\n).*(<!-- /matrix -->)"
+    readme.write_text(re.sub(marks, lambda m: f"{m[1]}{matrix}\n{m[2]}", readme.read_text()))
+
+
+def write_picture(run):
+    case = ("langgraph", "graph", "concurrent-resume")
+    (result,) = (r for r in run.results if (r.framework, r.variant, r.scenario) == case)
+    events = Ledger.read(RunFolder(FOLDER / "all").ledger).history(result.outcomes[0].trials[0])
+    title = f"{result.framework} {result.version}, {result.scenario}: {result.summary}"
+    (ROOT / "docs/timeline.svg").write_text(timeline_svg(title, History(events)))
+
+
+def write_baselines(run):
+    """Without the sweeps, whose points move with a framework's background writers."""
+    plain = [result for result in run.results if not SCENARIOS[result.scenario].is_sweep]
+    for name in {target.framework for target in run.targets}:
+        own = only(run.model_copy(update={"results": plain}), lambda r, n=name: r.framework == n)
+        update_baseline(ROOT / f"baselines/{name}.toml", own)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or RUNS:
+        if name not in RUNS:
+            sys.exit(f"The runs are {', '.join(RUNS)}.")
+        measure(name)
+    runs = {name: load_results(FOLDER / name) for name in RUNS}
+    if unmeasured := [name for name, run in runs.items() if run.unmeasured]:
+        sys.exit(f"Run {unmeasured[0]} again: it has cases with no verdict.")
+    (ROOT / "docs/results.md").write_text("\n\n".join(results_page(runs)) + "\n")
+    write_headline(runs["all"])
+    write_picture(runs["all"])
+    write_baselines(runs["all"])

@@ -1,7 +1,7 @@
 """TLC finds no counterexample for the correct engine, and one for each cell of the matrix."""
 
 import pytest
-from matrix import FLAWS, LARGE, SAFETY, SMALL, WIDER
+from bounds import FLAWS, LARGE, SAFETY, SMALL, WIDER
 
 from test_reference import BREAKS
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from matrix import FLAWS, SMALL, WIDER
+from bounds import FLAWS, SMALL, WIDER
 
 from resume_conform.conformance.contract import PROPERTIES
 from resume_conform.conformance.scoring import scorer, validity

@@ -1,4 +1,4 @@
-"""The project's checks. `nox` runs lint, types, tests and wheel."""
+"""The project's checks, benchmarks and generated files. docs/development.md lists them."""
 
 import importlib
 import json
@@ -12,7 +12,10 @@ sys.path.insert(0, str(Path(__file__).parent / "src"))
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.sessions = ["lint", "types", "adapter_types", "tests", "wheel"]
 
-FRAMEWORKS = ["langgraph", "crewai", "llamaindex", "pydantic-graph", "autogen"]
+FRAMEWORKS = [
+    *("langgraph", "crewai", "llamaindex", "pydantic-graph", "autogen"),
+    *("agent-framework", "dbos", "google-adk", "openai-agents"),
+]
 
 
 def package_of(framework):
@@ -49,7 +52,23 @@ def adapter_types(session, framework):
 @nox.session
 def tests(session):
     session.install("-e", ".[test]")
-    session.run("pytest", *session.posargs)
+    session.run("pytest", "-m", "", *session.posargs)
+
+
+@nox.session
+def spec(session):
+    """TLC on the specification, and its tie to the scorer. It needs Java."""
+    session.install("-e", ".[test]")
+    session.install("--require-hashes", "--no-deps", "-r", "spec/requirements.txt")
+    session.run("pytest", "spec", *session.posargs)
+
+
+@nox.session
+def storm(session):
+    """On each of the guard's stores, 16 racing processes and 1,000 seeded kills."""
+    session.install("-e", ".[test]")
+    variables = {"STORM_KILLS": "1000", "CI": "true"}  # A missing server must not be skipped.
+    session.run("pytest", "tests/guard/test_storm.py", "-n0", "-s", env=variables)
 
 
 @nox.session
@@ -61,6 +80,7 @@ def wheel(session):
     session.chdir(scratch)
     target = ["--framework=langgraph", "--variant=graph", "--scenario=crash-after-write"]
     session.run("resume-conform", "run", *target, "--strict", "--out=run")
+    session.run("resume-conform", "run", *target, "--remedy=guard", "--strict", "--out=guarded")
     session.run("resume-conform", "report", "run", "--format=html", "--out=report.html")
 
 
@@ -69,6 +89,27 @@ def bench(session):
     """The figures in docs/performance.md. Name parts after `--` to run only those."""
     session.install(".")
     session.run("python", "benchmarks/bench.py", *session.posargs)
+
+
+@nox.session
+def guard_bench(session):
+    """The guard's figures in docs/performance.md."""
+    session.install(".", "idempotent-tools==0.1.1")
+    session.run("python", "benchmarks/guard_speed.py")
+
+
+@nox.session
+def publish(session):
+    """Write docs/results.md, the README's matrix and picture, and baselines/ from real runs."""
+    session.install(".")
+    session.run("python", "scripts/publish.py", *session.posargs)
+
+
+@nox.session
+def doc_commands(session):
+    """Run every command in the README and the docs, on the last commit installed by its URL."""
+    session.install("pip", "pytest", f"resume-conform @ git+{Path.cwd().as_uri()}")
+    session.run("python", "scripts/doc_commands.py", *session.posargs)
 
 
 @nox.session

@@ -4,10 +4,12 @@ A remedy that wraps the framework itself is applied by the driver, on the backen
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
+
+from resume_conform.adapters.declaration import Feature
 
 Answers = dict[str, object]
 Effect = Callable[[str, Answers], str]
@@ -32,6 +34,8 @@ class Remedy:
     description: str
     requires: tuple[str, ...] = ()
     wrap: Wrap | None = None
+    lacks: Mapping[Feature, str] = field(default_factory=dict)
+    """What stops working under it even with no fault, so that no control could pass."""
 
 
 def guard_store(folder: Path, dsn: str | None) -> str:
@@ -70,6 +74,10 @@ REMEDIES: Mapping[str, Remedy] = {
     "remit": Remedy(
         "remit-contract 0.1.2 around LangGraph's checkpointer, with its validator and its gate.",
         ("remit-contract==0.1.2",),
+        lacks={
+            Feature.TWO_PAUSES_IN_A_STEP: "remit's gate takes one answer for each checkpoint, "
+            "so it refuses the answer to a step's second pause."
+        },
     ),
     "idempotent-tools": Remedy(
         "idempotent-tools 0.1.1 around every effect, on SQLite and with its defaults.",

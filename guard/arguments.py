@@ -1,6 +1,9 @@
 """Which operation a call of a guarded function stands for."""
 
+import contextlib
 import inspect
+import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,11 +25,9 @@ class Describer:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("A generator does its work after it returns, so it cannot be guarded.")
         self._name = name or getattr(function, "__qualname__", "<lambda>")
-        if self._name.endswith("<lambda>"):
+        if self._name.endswith("<lambda>") or (inspect.ismethod(function) and not name):
             raise TypeError("This function has no name of its own. Give once a name=.")
-        # The module is no part of the id: one file is __main__ today and imported tomorrow.
-        in_script = function.__module__ in ("__main__", "__mp_main__")
-        self._module = None if name or in_script else function.__module__
+        self._module = None if name else _origin(function)
         self._signature = inspect.signature(function)
         self._key = key
         self._ignored = self._parameters("ignore", ignore)
@@ -64,3 +65,17 @@ class Describer:
             identity = {name: arguments[name] for name in self._identity}
         id = operation_key(self._name, identity)
         return Operation(id, self._name, self._module, identity, arguments, "unknown", 0.0)
+
+
+def _origin(function: Callable[..., Any]) -> str:
+    """What tells it from a namesake. As part of the id, a change in it would repeat the effect."""
+    module = function.__module__
+    if module in ("__main__", "__mp_main__"):  # The same file may be imported tomorrow.
+        file = getattr(sys.modules[module], "__file__", module)
+        module = os.path.splitext(os.path.basename(file))[0]
+    texts = []
+    for cell in getattr(inspect.unwrap(function), "__closure__", None) or ():
+        with contextlib.suppress(ValueError):  # An empty cell.
+            texts += [cell.cell_contents] if type(cell.cell_contents) is str else []
+    closure = f" (closure {operation_key('', texts)[:8]})" if texts else ""
+    return module.rpartition(".")[2] + closure

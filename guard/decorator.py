@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, cast, overload
 from resume_conform.guard.arguments import Describer
 from resume_conform.guard.errors import GuardError, InFlight
 from resume_conform.guard.protocol import Call, Policy, Work
-from resume_conform.guard.steps import awaiting, blocking
+from resume_conform.guard.steps import Background, blocking
 from resume_conform.guard.stores import Address
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -123,11 +123,8 @@ def _wrap_blocking(
         with blocking(call.protocol()) as steps:
             for step in steps:
                 with step, _keyed(step.work):
-                    value = (function if step.work.what == "call" else reconcile)(*args, **kwargs)
-                    if inspect.iscoroutine(value):  # Its work is not done, and must not count so.
-                        value.close()
-                        raise TypeError("A function that returns a coroutine must be 'async def'.")
-                    step.value = value
+                    work = function if step.work.what == "call" else reconcile
+                    step.value = _finished(work(*args, **kwargs))
         return call.result
 
     return guarded
@@ -141,15 +138,22 @@ def _wrap_async(
         return await finding if inspect.isawaitable(finding) else finding
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
+        async def do(work: Work) -> Any:
+            with _keyed(work):
+                return _finished(await (function if work.what == "call" else ask)(*args, **kwargs))
+
         call = prepare(args, kwargs)
-        async with awaiting(call.protocol()) as steps:
-            async for step in steps:
-                with step, _keyed(step.work):
-                    work = function if step.work.what == "call" else ask
-                    step.value = await work(*args, **kwargs)
+        await Background(call.protocol(), do).wait()
         return call.result
 
     return guarded
+
+
+def _finished(value: Any) -> Any:
+    if inspect.iscoroutine(value):  # Its work has not been done, and must not count as done.
+        value.close()
+        raise TypeError("It returned a coroutine. Await that, in an 'async def'.")
+    return value
 
 
 @contextlib.contextmanager

@@ -4,13 +4,15 @@ import dataclasses
 import hashlib
 import json
 import numbers
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
+
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def operation_key(name: str, identity: Any) -> str:
@@ -20,12 +22,14 @@ def operation_key(name: str, identity: Any) -> str:
 
 def canonical(value: Any) -> str:
     """Equal for equal JSON. Python's `==` would not do: it takes True for 1."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def plain(value: object) -> Any:
     """JSON in which equal values look alike. Nothing falls back on `repr`, which may hold an
     address and so differ in the next process."""
+    if type(value) in (str, int):
+        return value
     match value:
         case Enum():
             return plain(value.value)
@@ -54,10 +58,13 @@ def plain(value: object) -> Any:
             return str(value)
         case bytes():
             return f"sha256:{hashlib.sha256(value).hexdigest()}"
+    # With the class's name, since Charge(5) is not Refund(5).
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    if dump := getattr(type(value), "model_dump", None):  # A pydantic model.
-        return plain(dump(value))
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {type(value).__name__: plain(fields)}
+    if hasattr(type(value), "model_dump") and isinstance(value, Iterable):
+        # A pydantic model. To dump it would drop the fields of a subclass.
+        return {type(value).__name__: plain(dict(value))}
     raise TypeError(f"a value of type {type(value).__name__} has no form that outlasts the process")
 
 

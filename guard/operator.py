@@ -57,6 +57,7 @@ def resolve(
                 line, state="done", result=finding.result, unstorable=None, finished=line.at
             )
         else:
-            settled = known.after(line, state="not-done", generation=known.generation + new_key)
+            generation = known.generation + new_key
+            settled = known.after(line, state="not-done", generation=generation, held=False)
         if not claimed or not record.write(settled):
             raise InFlight(f"A call is at work on {id}. Wait for it, or end its process.")

@@ -113,6 +113,8 @@ class Call:
         match step.value:
             case Done():
                 return step.value
+            case _ if known.held:
+                why = "the function asked for a person"
             case NotDone() if not expired:
                 return step.value
             case NotDone():
@@ -152,13 +154,16 @@ class Call:
         return known.after(called, state="unknown")
 
     def _note_failure(self, intent: Operation, error: Exception) -> None:
+        # One that names an operation comes from a guarded call inside this one.
+        is_own = isinstance(error, NeedsHuman) and not error.operation
+
         def noted(now: Operation) -> Operation:
-            if isinstance(error, NeedsHuman) and now.state != "done":
-                return now.after(entry("needs-human", str(error)), state="needs-human")
+            if is_own and now.state != "done":
+                return now.after(entry("needs-human", str(error)), state="needs-human", held=True)
             return now.after(entry("raised", _describe(error)))
 
-        if isinstance(error, NeedsHuman):
-            error.operation = error.operation or intent.id
+        if isinstance(error, NeedsHuman) and is_own:
+            error.operation = intent.id
         try:
             self._record.amend(intent, noted)
         except StoreError as failure:  # The record says unknown as it is.

@@ -41,6 +41,8 @@ class Operation:
     result: Any = None
     unstorable: str | None = None
     finished: float | None = None
+    held: bool = False
+    """The function itself asked for a person, so a reconciler's "not done" does not free it."""
     log: tuple[Entry, ...] = ()
 
     @property

@@ -7,8 +7,12 @@ thread, and does those two things on its own loop.
 
 import asyncio
 import contextlib
+import functools
+import inspect
+import os
 import time
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -57,31 +61,60 @@ def blocking(protocol: Protocol[T]) -> Iterator[Iterator[Step[T]]]:
         yield steps()
 
 
-@contextlib.asynccontextmanager
-async def awaiting(protocol: Protocol[T]) -> AsyncGenerator[AsyncGenerator[Step[T]]]:
-    ended = False
+class Background(Generic[T]):
+    """A protocol in a task of its own, which outlives a caller that is cancelled.
 
-    async def steps() -> AsyncGenerator[Step[T]]:
-        nonlocal ended
-        while (step := await off_loop(lambda: next(protocol, None))) is not None:
-            if isinstance(step, Step):
-                yield step
-            else:
+    To cancel a step would not stop a thread that it has started, and the claim would be given up
+    while the effect is under way. So only the wait for a claim is cut short.
+    """
+
+    def __init__(self, protocol: Protocol[T], do: Callable[[T], Awaitable[Any]]) -> None:
+        self.abandoned = False
+        self.task = asyncio.create_task(self._drive(protocol, do))
+        _tasks.add(self.task)  # The loop holds a task only weakly.
+        self.task.add_done_callback(_forget)
+
+    async def wait(self) -> None:
+        try:
+            await asyncio.wait([self.task])
+        finally:
+            self.abandoned = True
+        self.task.result()
+
+    async def _drive(self, protocol: Protocol[T], do: Callable[[T], Awaitable[Any]]) -> None:
+        try:
+            while (step := await off_loop(lambda: next(protocol, None))) is not None:
+                if isinstance(step, Step):
+                    with step:
+                        step.value = await do(step.work)
+                    continue
                 await asyncio.sleep(step)
-        ended = True
+                if self.abandoned:
+                    break
+        finally:
+            if inspect.getgeneratorstate(protocol) != inspect.GEN_CLOSED:
+                await off_loop(protocol.close)
 
-    try:
-        async with contextlib.aclosing(steps()) as stream:
-            yield stream
-    finally:
-        if not ended:
-            await off_loop(protocol.close)
+
+_tasks: set[asyncio.Task[None]] = set()
+
+
+def _forget(task: asyncio.Task[None]) -> None:
+    _tasks.discard(task)
+    if not task.cancelled():
+        task.exception()  # Seen, or asyncio would print what an abandoned one raised.
+
+
+@functools.cache
+def _threads(pid: int) -> ThreadPoolExecutor:
+    """Not the loop's own, which a checkpointer that we wait for may need. A fork gets new ones."""
+    return ThreadPoolExecutor(16, "resume-conform-guard")
 
 
 async def off_loop(work: Callable[[], T]) -> T:
     """A cancellation waits for the thread, which may be taking a claim that must be given back."""
     # A future and no task, because a loop that shuts down cancels every task.
-    future = asyncio.get_running_loop().run_in_executor(None, work)
+    future = asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), work)
     cancelled = None
     while not future.done():
         try:

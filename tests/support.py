@@ -110,6 +110,12 @@ class Measured:
         assert not wrong, "\n".join(wrong)
 
 
+def options_for(table):
+    """The filters that select just what a table for `assert_table` has."""
+    header, *rows = (line.split() for line in table.strip().splitlines())
+    return [f"--variant={name}" for name in header[1:]] + [f"--scenario={row[0]}" for row in rows]
+
+
 def cell(row):
     return row["kind"] or row["verdict"].replace("unsupported", "-")
 

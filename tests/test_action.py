@@ -21,13 +21,15 @@ SMALL = {
 }
 
 
-def test_actionlint_accepts_the_example_and_the_actions_steps(actionlint, tmp_path):
+def test_actionlint_accepts_the_workflows_and_the_actions_steps(actionlint, tmp_path):
     workflows = tmp_path / ".github/workflows"
     workflows.mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     (tmp_path / "resume-conform").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path / "resume-conform")
     shutil.copy(ROOT / "examples/ci/resume-conform.yml", workflows)
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    shutil.copy(ROOT / ".github/workflows/latest.yml", workflows)
     # actionlint reads the steps of workflows only, so present the action's as those of one.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
@@ -72,6 +74,7 @@ def installed(tmp_path_factory):
     return temp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "status", "words"),
     [

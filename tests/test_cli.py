@@ -110,6 +110,7 @@ def test_a_plain_run_says_what_it_left_out_and_makes_its_own_folder(tmp_path):
         (["--python=/bin/true"], "does not run as Python"),
         (["--framework=reference", "--scenario=upgrade"], "needs two releases"),
         ([*SMALL, "--scenario=upgrade"], "needs two releases"),
+        (["--framework=all@1.0"], "no version but latest"),
         ([*SMALL, "--framework=crewai"], "leave nothing of crewai"),
         (["--framework=reference", "--scenario=wrong-answer", "--point=wrong-kye"], "'wrong-key'"),
         (["--framework=reference", "--dsn=host=x"], "Add --backend postgres"),

@@ -53,6 +53,12 @@ class Style:
     durability: Durability | None = "sync"
     by_id: bool = False
     functional: bool = False
+    marks_replays: bool = False
+
+    @property
+    def to_branch(self) -> dict[str, Any]:
+        """Options for the call that runs a new branch up to its pause."""
+        return {"fork": True} if self.functional and self.marks_replays else {}
 
     def on_branch(self, answer: Answer, asked_again: Outcome) -> Answer:
         """A fork is answered at its own config. A replay returns none, so it takes the thread's."""
@@ -77,8 +83,8 @@ def make_driver(setup: Setup) -> Driver:
     driver = AsyncDriver if setup.backend.endswith("-aio") else SyncDriver
     remedies.require(setup)
     style = _STYLES[setup.variant]
-    if setup.remedy == "guard":  # It takes answers by id, and sets the durability itself.
-        style = replace(style, durability=None, by_id=True)
+    if setup.remedy == "guard":  # Its docs ask for answers by id, and for forks to say so.
+        style = replace(style, durability=None, by_id=True, marks_replays=True)
     return driver(setup, style, _STORES[database](setup))
 
 
@@ -103,7 +109,7 @@ class SyncDriver:
         # An entrypoint is a single node, so `update_state` would count as its result and end it.
         if not self._style.functional:
             branch = self._workflow.update_state(branch, None)
-        outcome = self._invoke(None, branch)
+        outcome = self._invoke(None, branch, **self._style.to_branch)
         if outcome.status != "paused":
             return outcome
         return self.answer(self._style.on_branch(answer, outcome))
@@ -125,8 +131,10 @@ class SyncDriver:
             workflow = compile_graph(plan, Nodes(bodies), saver)
         return remedies.around_workflow(workflow, self._setup)
 
-    def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:
-        result = self._workflow.invoke(request, config, durability=self._style.durability)
+    def _invoke(self, request: Any, config: RunnableConfig, **options: Any) -> Outcome:
+        result = self._workflow.invoke(
+            request, config, durability=self._style.durability, **options
+        )
         if messages.is_paused(result):
             return messages.paused(result, self._workflow.get_state(remedies.READING).config)
         return messages.ended(result)
@@ -154,7 +162,7 @@ class AsyncDriver:
         branch = messages.paused_at(answer.pause)
         if not self._style.functional:
             branch = await (await self._workflow()).aupdate_state(branch, None)
-        outcome = await self._invoke(None, branch)
+        outcome = await self._invoke(None, branch, **self._style.to_branch)
         if outcome.status != "paused":
             return outcome
         return await self.answer(self._style.on_branch(answer, outcome))
@@ -176,9 +184,11 @@ class AsyncDriver:
             self._compiled = remedies.around_workflow(workflow, self._setup)
         return self._compiled
 
-    async def _invoke(self, request: Any, config: RunnableConfig) -> Outcome:
+    async def _invoke(self, request: Any, config: RunnableConfig, **options: Any) -> Outcome:
         workflow = await self._workflow()
-        result = await workflow.ainvoke(request, config, durability=self._style.durability)
+        result = await workflow.ainvoke(
+            request, config, durability=self._style.durability, **options
+        )
         if messages.is_paused(result):
             return messages.paused(result, (await workflow.aget_state(THREAD)).config)
         return messages.ended(result)

@@ -66,7 +66,9 @@ def bisect(
     probed: Callable[[Probe], None],
 ) -> Boundary:
     """`request` names one framework, with no version, and one case on it."""
-    (wanted,) = selection.frameworks(request.targets.frameworks)
+    wanted, *others = selection.frameworks(request.targets.frameworks)
+    if others:
+        raise UsageError("Bisect follows one framework.")
     if wanted.version:
         raise UsageError("Give the versions with --from and --to, not in --framework.")
     _check_one_case(request, wanted, property)

@@ -10,6 +10,7 @@ from resume_conform.adapters.plan import Nested, Parallel, Step
 from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.results import TargetName
 from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.ledger.causes import Promise
 from resume_conform.scenarios.scenario import Scenario, Schedule
 
 
@@ -35,6 +36,11 @@ class Target:
         return REMEDIES[self.remedy].requires if self.remedy else ()
 
     @property
+    def promises(self) -> tuple[Promise, ...]:
+        """With a remedy in between, it may not be the framework that broke one."""
+        return tuple(p for p in self.variant.promises if not self.remedy or p.stance != "broken")
+
+    @property
     def in_one_process(self) -> bool:
         return self.backend.kind == "memory"
 
@@ -49,6 +55,8 @@ class Target:
         for releases, more in self.variant.lacks_in.items():
             if self._is_in(releases):
                 lacks |= more
+        if self.remedy:
+            lacks |= REMEDIES[self.remedy].lacks
         if self.in_one_process:
             lacks[Feature.DURABLE_STORE] = "A store in memory ends with its process."
         return lacks

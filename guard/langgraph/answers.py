@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from resume_conform.guard.errors import GuardError, InFlight, StoreError
 from resume_conform.guard.identity import canonical
 from resume_conform.guard.stores import Store
+
+_AFTER_UPDATE = "After update_state, invoke(None, config) makes it ask anew."
 
 
 class ConflictingAnswer(GuardError):
@@ -39,57 +41,48 @@ class Answers:
         return self._given[pause]["value"]
 
     def accept(
-        self, resume: object, waiting: Sequence[str], checkpoint: str, aimed: bool
+        self, sent: dict[str, Any], waiting: Sequence[str], checkpoint: str
     ) -> dict[str, Any]:
-        """Store what is new in a resume value, and return that. A repeat gives nothing.
-
-        `waiting` are the pauses at `checkpoint`, which the caller named if `aimed`.
-        """
-        unanswered = [pause for pause in waiting if pause not in self]
-        sent = _as_json(resume)
-        if not is_keyed(sent):
-            sent = {self._pause_for_plain_value(unanswered, checkpoint, aimed): sent}
+        """Store the answers that are new, and return them. A repeat gives nothing."""
+        sent = _as_json(sent)
         for pause, value in sent.items():
             if pause in self and canonical(value) != canonical(self[pause]):
                 raise ConflictingAnswer(
-                    f"The pause {pause} was answered with {self[pause]!r:.80}, and that is final."
+                    f"The pause {pause} was answered with {self[pause]!r:.80}, and that is final. "
+                    "To give another answer, fork the run."
                 )
-            if pause not in self and pause not in unanswered:
-                raise NotWaiting(f"The thread is not waiting at the pause {pause}.")
+            if pause not in self and pause not in waiting:
+                raise NotWaiting(f"The thread is not waiting at the pause {pause}. {_AFTER_UPDATE}")
         new = {pause: value for pause, value in sent.items() if pause not in self}
         if new:
             entries = {pause: {"value": new[pause], "checkpoint": checkpoint} for pause in new}
             self._save(self._given | entries)
         return new
 
-    def has_any_at(self, checkpoint: str) -> bool:
-        return any(given["checkpoint"] == checkpoint for given in self._given.values())
+    def given_at(self, checkpoint: str | None) -> list[str]:
+        """The pauses answered there, or with None anywhere."""
+        return [p for p, given in self._given.items() if checkpoint in (None, given["checkpoint"])]
 
     def withdraw(self, pause: str) -> None:
         self._save({other: given for other, given in self._given.items() if other != pause})
-
-    def _pause_for_plain_value(self, unanswered: list[str], checkpoint: str, aimed: bool) -> str:
-        """It names no pause, so it is taken only where there is just one that it can mean."""
-        earlier = [
-            pause
-            for pause, given in self._given.items()
-            if not aimed or given["checkpoint"] == checkpoint
-        ]
-        candidates = earlier + unanswered
-        if not candidates:
-            raise NotWaiting("The thread is not waiting for an answer.")
-        if len(candidates) > 1:
-            raise NotWaiting(
-                "This thread has paused more than once, so an answer must say which pause it is "
-                "for: Command(resume={interrupt.id: value})."
-            )
-        return candidates[0]
 
     def _save(self, given: dict[str, dict[str, Any]]) -> None:
         text = json.dumps(given)
         if not self._store.swap(self._key, self._seen, text):
             raise InFlight("Another call has taken over this thread.")
         self._seen, self._given = text, json.loads(text)
+
+
+def only_pause(candidates: Collection[str]) -> str:
+    """A plain value names no pause, so it is taken only where there is one that it can mean."""
+    if not candidates:
+        raise NotWaiting(f"The thread is not waiting for an answer. {_AFTER_UPDATE}")
+    if len(candidates) > 1:
+        raise NotWaiting(
+            "This thread has paused more than once, so an answer must say which pause it is "
+            "for: Command(resume={interrupt.id: value})."
+        )
+    return next(iter(candidates))
 
 
 def is_keyed(resume: object) -> bool:

@@ -2,37 +2,80 @@
 
 import copy
 import functools
+import itertools
+import threading
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint, CheckpointTuple
-from langgraph.constants import START
 
-from resume_conform.guard.langgraph.validation import Schema, Values
+from resume_conform.guard.langgraph.validation import Schema, Values, Writes
+
+
+class _Inspector:
+    """Follows one call's checkpoints, so that it can apply a pending write to the right one."""
+
+    def __init__(self, schemas: Mapping[str, Schema]) -> None:
+        self._schemas = schemas
+        self._mutex = threading.Lock()
+        self._known: dict[str, dict[str, tuple[Values, dict[str, Writes]]]] = {}
+        """By namespace and id, a checkpoint's values and each task's accepted writes."""
+
+    def loaded(self, saved: CheckpointTuple | None) -> CheckpointTuple | None:
+        if saved:
+            accepted: dict[str, list[tuple[str, Any]]] = {}
+            for task, channel, value in saved.pending_writes or ():
+                accepted.setdefault(task, []).append((channel, value))
+            self._remember(saved.config, saved.checkpoint, {**accepted})
+        return saved
+
+    def checkpoint(self, config: RunnableConfig, checkpoint: Checkpoint) -> None:
+        if schema := self._schema(config):
+            schema.check(checkpoint["channel_values"])
+        self._remember(config, checkpoint, {})
+
+    def writes(self, config: RunnableConfig, writes: Writes, task: str) -> None:
+        if not (schema := self._schema(config)):
+            return
+        with self._mutex:
+            known = self._known.setdefault(_namespace(config), {})
+            # A write can overtake its checkpoint, if that only copies the one before.
+            latest = next(reversed(known.values()))[0] if known else {}
+            values, accepted = known.get(config["configurable"]["checkpoint_id"], (latest, {}))
+            schema.check(values, itertools.chain(*(accepted | {task: writes}).values()))
+            accepted[task] = writes
+
+    def _remember(
+        self, config: RunnableConfig, saved: Checkpoint, accepted: dict[str, Writes]
+    ) -> None:
+        with self._mutex:
+            known = self._known.setdefault(_namespace(config), {})
+            known[saved["id"]] = (dict(saved["channel_values"]), accepted)
+
+    def _schema(self, config: RunnableConfig) -> Schema | None:
+        nodes = (part.partition(":")[0] for part in _namespace(config).split("|"))
+        return self._schemas.get("|".join(node for node in nodes if not node.isdigit()))
 
 
 class _Validating(BaseCheckpointSaver[Any]):
     """Mixed into the checkpointer's own class, so all else that it does stays as it is."""
 
-    schemas: Mapping[str, Schema]
-    """By the path of the subgraph's node, which for the graph itself is empty."""
-    recent: dict[str, dict[str, Values]]
-    """By namespace and id, the checkpoints that a pending write may be meant for."""
+    _inspector: _Inspector
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self._loaded(super().get_tuple(config))
+        return self._inspector.loaded(super().get_tuple(config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self._loaded(await super().aget_tuple(config))
+        return self._inspector.loaded(await super().aget_tuple(config))
 
     def put(self, config: RunnableConfig, checkpoint: Checkpoint, *args: Any, **kw: Any) -> Any:
-        self._check_checkpoint(config, checkpoint)
+        self._inspector.checkpoint(config, checkpoint)
         return super().put(config, checkpoint, *args, **kw)
 
     async def aput(self, config: RunnableConfig, checkpoint: Checkpoint, *a: Any, **kw: Any) -> Any:
-        self._check_checkpoint(config, checkpoint)
+        self._inspector.checkpoint(config, checkpoint)
         return await super().aput(config, checkpoint, *a, **kw)
 
     def put_writes(
@@ -42,7 +85,7 @@ class _Validating(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        self._check_writes(config, writes)
+        self._inspector.writes(config, writes, task_id)
         super().put_writes(config, writes, task_id, task_path)
 
     async def aput_writes(
@@ -52,33 +95,8 @@ class _Validating(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        self._check_writes(config, writes)
+        self._inspector.writes(config, writes, task_id)
         await super().aput_writes(config, writes, task_id, task_path)
-
-    def _loaded(self, saved: CheckpointTuple | None) -> CheckpointTuple | None:
-        if saved:
-            self._remember(saved.config, saved.checkpoint)
-        return saved
-
-    def _remember(self, config: RunnableConfig, checkpoint: Checkpoint) -> None:
-        values = {name: v for name, v in checkpoint["channel_values"].items() if name != START}
-        self.recent.setdefault(_namespace(config), {})[checkpoint["id"]] = values
-
-    def _check_checkpoint(self, config: RunnableConfig, checkpoint: Checkpoint) -> None:
-        if schema := self._schema(config):
-            schema.check(checkpoint["channel_values"])
-        self._remember(config, checkpoint)
-
-    def _check_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]]) -> None:
-        if schema := self._schema(config):
-            # A write can overtake its checkpoint, if that only copies the one before.
-            known = self.recent.get(_namespace(config), {}).copy()
-            latest = next(reversed(known.values()), {})
-            schema.check(known.get(config["configurable"]["checkpoint_id"], latest), writes)
-
-    def _schema(self, config: RunnableConfig) -> Schema | None:
-        nodes = (part.partition(":")[0] for part in _namespace(config).split("|"))
-        return self.schemas.get("|".join(node for node in nodes if not node.isdigit()))
 
 
 def _namespace(config: RunnableConfig) -> str:
@@ -93,9 +111,12 @@ def _validating_class(own: type) -> type:
 def validating(
     saver: BaseCheckpointSaver[Any], schemas: Mapping[str, Schema]
 ) -> BaseCheckpointSaver[Any]:
-    """A twin of the checkpointer, on the same connection, for one call."""
+    """A twin of the checkpointer, on the same connection, for one call.
+
+    `schemas` go by the path of a subgraph's node, which for the graph itself is empty.
+    """
     twin: Any = copy.copy(saver)
     own: type = type(saver)
     twin.__class__ = _validating_class(own)
-    twin.schemas, twin.recent = schemas, {}
+    twin._inspector = _Inspector(schemas)
     return typing.cast(_Validating, twin)

@@ -3,17 +3,20 @@
 All of it is decided before LangGraph is called. By the time it writes, a node has acted.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import is_invalid_resume
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
 from resume_conform.guard.errors import InFlight
-from resume_conform.guard.langgraph.answers import Answers, is_keyed, thread_key
+from resume_conform.guard.langgraph.answers import Answers, is_keyed, only_pause, thread_key
+from resume_conform.guard.langgraph.hazards import has_tool_node, refuse_shared_pauses
+from resume_conform.guard.langgraph.validation import Schema
 from resume_conform.guard.steps import Protocol, Step, patience
 from resume_conform.guard.stores import Store
 
@@ -52,13 +55,15 @@ class Turn:
         self._thread = thread_of(config)
         self._head = newest(config)
 
-    def invoking(self, input: Any) -> Protocol[Request]:
+    def invoking(self, input: Any, schema: Schema, fork: bool) -> Protocol[Request]:
         if isinstance(input, Command) and (input.resume is None or input.update or input.goto):
             raise ValueError(
                 "A guarded graph takes Command(resume=...) with an answer other than None, and "
                 "nothing else in it. To change the state, use update_state."
             )
-        return self._alone(self._decide(input))
+        if fork and (input is not None or "checkpoint_id" not in self._config["configurable"]):
+            raise ValueError("fork=True goes with no input, and the config of a checkpoint.")
+        return self._alone(self._ask(None, self._config) if fork else self._decide(input, schema))
 
     def updating(self) -> Protocol[Request]:
         return self._alone(self._ask(None, self._config))
@@ -73,28 +78,31 @@ class Turn:
                 raise InFlight(f"Another call is at work on the thread {self._thread!r}.")
             yield sleep
 
-    def _decide(self, input: Any) -> _Asking:
+    def _decide(self, input: Any, schema: Schema) -> _Asking:
         self._answers = Answers(self._store, self._thread)
         state = self._graph.get_state(self._head)
-        head = state.config["configurable"].get("checkpoint_id", "")
-        aim = self._config["configurable"].get("checkpoint_id")
         if isinstance(input, Command):
-            yield from self._answer(input.resume, state, head, aim)
+            yield from self._answer(input.resume, state)
         elif state.created_at is None:
+            if input is not None:
+                schema.check_input(input)
             yield from self._ask(input, self._head)
-        elif input is None and aim not in (None, head):
-            yield from self._ask(None, self._config)  # Time travel: a branch, which asks anew.
         else:
             yield from self._go_on(state)
 
-    def _answer(self, resume: object, state: StateSnapshot, head: str, aim: str | None) -> _Asking:
-        is_fork = (state.metadata or {}).get("source") in ("update", "fork")
-        is_new = not state.interrupts and not self._answers.has_any_at(head)
-        if aim == head and is_fork and is_new and not is_keyed(resume):
-            yield from self._ask(None, self._head)  # Its pause has no id until it is reached.
-            state = self._graph.get_state(self._head)
+    def _answer(self, resume: Any, state: StateSnapshot) -> _Asking:
+        head = state.config["configurable"].get("checkpoint_id", "")
+        aim = self._config["configurable"].get("checkpoint_id")
+        if not is_keyed(resume):
+            is_fork = (state.metadata or {}).get("source") in ("update", "fork")
+            if aim == head and is_fork and not state.interrupts:
+                yield from self._ask(None, self._head)  # Its pause has no id until it is reached.
+                state = self._graph.get_state(self._head)
+            resume = {only_pause(self._pauses_so_far(aim)): resume}
         waiting = [pause.id for pause in state.interrupts] if aim in (None, head) else []
-        new = self._answers.accept(resume, list(dict.fromkeys(waiting)), aim or head, bool(aim))
+        if waiting and has_tool_node(self._graph):
+            refuse_shared_pauses(self._graph, self._graph.get_state(self._head, subgraphs=True))
+        new = self._answers.accept(resume, waiting, head)
         if not new:
             yield from self._go_on(state)
             return
@@ -108,6 +116,20 @@ class Turn:
         else:
             delivered = set(new)
         yield from self._deliver_stored(besides=delivered)
+
+    def _pauses_so_far(self, checkpoint: str | None) -> set[str]:
+        """Those that were skipped, or answered past the guard, too: a late answer may mean them."""
+        saver = self._graph.checkpointer
+        assert isinstance(saver, BaseCheckpointSaver)
+        thread: RunnableConfig = {
+            "configurable": {"thread_id": str(self._thread), "checkpoint_ns": ""}
+        }
+        pauses = set(self._answers.given_at(checkpoint))
+        for saved in saver.list(thread):
+            for _, channel, value in saved.pending_writes or ():
+                if channel == "__interrupt__" and checkpoint in (None, saved.checkpoint["id"]):
+                    pauses.update(p.id for p in (value if isinstance(value, Sequence) else [value]))
+        return pauses
 
     def _go_on(self, state: StateSnapshot) -> _Asking:
         """Finish what a dead or failed call left, without running a parked node again."""

@@ -1,20 +1,21 @@
-"""Whether a graph's state, with some writes applied to it, fits its schema."""
+"""Whether a graph's state, with some writes applied to it, fits its schemas."""
 
+import contextlib
 import copy
-import typing
-from collections.abc import Callable, Iterable, Mapping
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from langgraph.channels.binop import BinaryOperatorAggregate
 from langgraph.channels.last_value import LastValue
-from langgraph.constants import START
 from langgraph.pregel import Pregel
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic import BaseModel
 
 from resume_conform.guard.errors import GuardError
+from resume_conform.guard.langgraph.models import Validate, validator
 
 Values = Mapping[str, Any]
-Validate = Callable[[dict[str, Any]], object]
+Writes = Iterable[tuple[str, Any]]
 
 
 class InvalidState(GuardError):
@@ -22,29 +23,56 @@ class InvalidState(GuardError):
 
 
 class Schema:
-    """The rules for one graph's state."""
-
     def __init__(self, graph: Pregel[Any, Any, Any, Any], validate: Validate | None) -> None:
-        builder = getattr(graph, "builder", None)  # An entrypoint has none, and no state either.
         self._channels = graph.channels
-        self._fields = set(builder.schemas[builder.state_schema]) if builder else set()
-        self._validate = validate or (_validator(builder.state_schema) if builder else None)
+        self._builder = builder = getattr(graph, "builder", None)  # An entrypoint has no state.
+        self._rules: dict[Any, tuple[set[str], Validate]] = {}
+        """For each schema, nodes' private ones too: its fields, and their check."""
+        for schema, fields in builder.schemas.items() if builder else ():
+            if validate and builder and schema is builder.state_schema:
+                self._rules[schema] = (set(fields), validate)
+            elif not validate and "__root__" not in fields:
+                self._rules[schema] = (set(fields), validator(schema))
 
-    def check(self, values: Values, writes: Iterable[tuple[str, Any]] = ()) -> None:
-        state = {name: value for name, value in values.items() if name in self._fields}
-        given = values.get(START)  # The input, which is stored before it is applied.
-        writes = [*(dict(given).items() if isinstance(given, dict | BaseModel) else ()), *writes]
-        try:
+    def check(self, values: Values, writes: Writes = ()) -> None:
+        self._check(values, writes, is_input=False)
+
+    def check_input(self, given: Any) -> None:
+        """Stored, a bad input would use up its thread."""
+        if not self._rules or not self._builder or "__root__" in self._channels:
+            return
+        if dataclasses.is_dataclass(given) or isinstance(given, BaseModel):
+            given = vars(given)
+        with _refusing():
+            if not isinstance(given, Mapping):
+                raise TypeError(f"the input is of type {type(given).__name__}")
+            if issubclass(schema := self._builder.input_schema, BaseModel):
+                for name, field in schema.model_fields.items():
+                    is_plain = isinstance(self._channels.get(name), LastValue)  # No reducer's zero.
+                    if field.is_required() and is_plain and name in self._first_reads() - {*given}:
+                        raise ValueError(f"the input has no {name}")
+        self._check({}, given.items(), is_input=True)
+
+    def _first_reads(self) -> set[str]:
+        """The fields that every node reads, and so the first one too."""
+        assert self._builder is not None
+        read = (set(self._builder.schemas[n.input_schema]) for n in self._builder.nodes.values())
+        return set(self._channels).intersection(*read)
+
+    def _check(self, values: Values, writes: Writes, is_input: bool) -> None:
+        state, builder = dict(values), self._builder
+        with _refusing():
             for name, value in writes:
-                if name in self._fields:
+                if any(name in fields for fields, _ in self._rules.values()):
                     self._apply(state, name, value)
-            if self._validate and state:
-                self._validate(state)
-        except Exception as error:
-            reason = " ".join(str(error).split())[:500]
-            raise InvalidState(
-                f"The state was not stored, since it is invalid: {reason}"
-            ) from error
+            for schema, (fields, validate) in self._rules.items():
+                assert builder is not None
+                # What the input and the output must be like need not hold in between.
+                at_an_end = schema in (builder.input_schema, builder.output_schema)
+                applies = is_input and schema is builder.input_schema
+                own = {name: value for name, value in state.items() if name in fields}
+                if own and (schema is builder.state_schema or applies or not at_an_end):
+                    validate(own)
 
     def _apply(self, state: dict[str, Any], name: str, value: Any) -> None:
         """Other kinds of channel are checked at the next checkpoint."""
@@ -60,46 +88,10 @@ class Schema:
             state[name] = trial.get()
 
 
-def _validator(schema: type) -> Validate:
-    model = schema if issubclass(schema, BaseModel) else _model_of(schema)
-
-    def validate(state: dict[str, Any]) -> None:
-        try:
-            model.model_validate(state)
-        except ValidationError as error:
-            # A field that a later node fills in is not missing yet.
-            flaws = [e for e in error.errors() if (e["type"], len(e["loc"])) != ("missing", 1)]
-            if flaws:
-                where = ".".join(map(str, flaws[0]["loc"]))
-                raise ValueError(f"{where or 'state'}: {flaws[0]['msg']}") from error
-
-    return validate
-
-
-def _model_of(schema: type) -> type[BaseModel]:
-    """For a TypedDict or a dataclass, which LangGraph never checks."""
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        hints = typing.get_type_hints(schema, include_extras=True)
-        # Under aliases, since a state's keys need not be names that pydantic allows.
-        fields: dict[str, Any] = {
-            f"field{number}": (_bare(hint), Field(alias=name))
-            for number, (name, hint) in enumerate(hints.items())
-        }
-        config = ConfigDict(arbitrary_types_allowed=True)
-        return create_model(schema.__name__, __config__=config, **fields)
-    except (PydanticUserError, NameError) as error:
-        raise TypeError(
-            f"The state {schema.__name__} cannot be validated by its annotations, so give "
-            f"GuardedGraph a validate= function. {str(error).splitlines()[0]}"
-        ) from None
-
-
-def _bare(hint: Any) -> Any:
-    """Without `NotRequired` and its like, which mean something in a TypedDict only."""
-    origin = typing.get_origin(hint)
-    if origin is typing.Annotated:
-        inner, *extras = typing.get_args(hint)
-        return typing.Annotated[_bare(inner), *extras]
-    if getattr(origin, "_name", None) in ("Required", "NotRequired", "ReadOnly"):
-        return _bare(typing.get_args(hint)[0])
-    return hint
+        yield
+    except Exception as error:
+        reason = " ".join(str(error).split())[:500]
+        raise InvalidState(f"The state was not stored, since it is invalid: {reason}") from error

@@ -1,26 +1,25 @@
 """`GuardedGraph`"""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing
 from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.pregel import Pregel
-from langgraph.types import GraphOutput, Interrupt, StateSnapshot
+from langgraph.runtime import RunControl
+from langgraph.types import Interrupt
 
 from resume_conform.guard.langgraph.answers import Answers
+from resume_conform.guard.langgraph.hazards import refuse_breakpoints
+from resume_conform.guard.langgraph.models import Validate
+from resume_conform.guard.langgraph.output import chunks_at, result_at, tells_of_pause
 from resume_conform.guard.langgraph.saver import validating
-from resume_conform.guard.langgraph.turn import Graph, Turn, newest, thread_of
-from resume_conform.guard.langgraph.validation import Schema, Validate
-from resume_conform.guard.steps import awaiting, blocking, off_loop
+from resume_conform.guard.langgraph.turn import Graph, Request, Turn, newest, thread_of
+from resume_conform.guard.langgraph.validation import Schema
+from resume_conform.guard.steps import Background, Protocol, blocking, off_loop
 from resume_conform.guard.stores import Address
-
-_NO_BREAKPOINTS = (
-    "A guarded graph pauses with interrupt(). At a static breakpoint, a recovery and an approval "
-    "are the same call."
-)
 
 
 class GuardedGraph:
@@ -48,8 +47,7 @@ class GuardedGraph:
             for path, part in graph.get_subgraphs(recurse=True)
             if isinstance(part, Pregel)
         }
-        if any(p.interrupt_before_nodes or p.interrupt_after_nodes for p in parts.values()):
-            raise ValueError(_NO_BREAKPOINTS)
+        refuse_breakpoints(parts.values(), {})
         self._graph, self._saver = graph, saver
         self._address, self._waits = Address(store), in_flight == "wait"
         if validate:
@@ -62,44 +60,82 @@ class GuardedGraph:
         self.get_graph = graph.get_graph
 
     def invoke(self, input: Any, config: RunnableConfig, **options: Any) -> Any:
-        turn, graph, result = self._turn(config, options), self._checking(), None
-        with blocking(turn.invoking(input)) as steps:
+        """LangGraph's options, and `fork=True` to run a new branch from an earlier checkpoint."""
+        turn, protocol, graph = self._begin(input, config, options)
+        result = None
+        with blocking(protocol) as steps:
             for step in steps:
                 with step:
                     result = graph.invoke(step.work.input, step.work.config, **options)
-        return _as_result(turn.parked, options) if turn.parked else result
+        return result_at(turn.parked, graph, options) if turn.parked else result
 
     async def ainvoke(self, input: Any, config: RunnableConfig, **options: Any) -> Any:
-        turn, graph, result = self._turn(config, options), self._checking(), None
-        async with awaiting(turn.invoking(input)) as steps:
-            async for step in steps:
-                with step:
-                    result = await graph.ainvoke(step.work.input, step.work.config, **options)
-        return _as_result(turn.parked, options) if turn.parked else result
+        """If it is cancelled, the nodes at work finish first, and no others begin."""
+        turn, protocol, graph = self._begin(input, config, options)
+        control = options["control"] = options.get("control") or RunControl()
+        results = []
+
+        async def do(request: Request) -> None:
+            results.append(await graph.ainvoke(request.input, request.config, **options))
+
+        try:
+            await Background(protocol, do).wait()
+        except asyncio.CancelledError:
+            control.request_drain("cancelled")
+            raise
+        return result_at(turn.parked, graph, options) if turn.parked else results[-1]
 
     def stream(self, input: Any, config: RunnableConfig, **options: Any) -> Iterator[Any]:
-        """The thread is claimed until the stream ends or is closed."""
-        turn, graph = self._turn(config, options), self._checking()
-        with blocking(turn.invoking(input)) as steps:
+        """The thread is claimed until the stream ends, is closed, or tells of a pause."""
+        turn, protocol, graph = self._begin(input, config, options)
+        held: list[Any] = []  # Or a caller that answers at once would wait for its own claim.
+        with blocking(protocol) as steps:
             for step in steps:
+                held = [chunk for chunk in held if not tells_of_pause(chunk)]
                 with step:
-                    yield from graph.stream(step.work.input, step.work.config, **options)
+                    for chunk in graph.stream(step.work.input, step.work.config, **options):
+                        if held or tells_of_pause(chunk):
+                            held.append(chunk)
+                        else:
+                            yield chunk
+        yield from chunks_at(turn.parked, graph, options) if turn.parked else held
 
     async def astream(
         self, input: Any, config: RunnableConfig, **options: Any
     ) -> AsyncIterator[Any]:
-        turn, graph = self._turn(config, options), self._checking()
-        async with awaiting(turn.invoking(input)) as steps:
-            async for step in steps:
-                with step:
-                    chunks: Any = graph.astream(step.work.input, step.work.config, **options)
-                    async with aclosing(chunks):
-                        async for chunk in chunks:
-                            yield chunk
+        turn, protocol, graph = self._begin(input, config, options)
+        control = options["control"] = options.get("control") or RunControl()
+        passed_on: asyncio.Queue[Any] = asyncio.Queue()
+        taken = asyncio.Semaphore(0)
+        held: list[Any] = []
+
+        async def do(request: Request) -> None:
+            held[:] = [chunk for chunk in held if not tells_of_pause(chunk)]
+            async for chunk in graph.astream(request.input, request.config, **options):
+                if held or tells_of_pause(chunk):
+                    held.append(chunk)
+                elif not run.abandoned:
+                    passed_on.put_nowait(chunk)
+                    await taken.acquire()
+
+        run = Background(protocol, do)
+        run.task.add_done_callback(passed_on.put_nowait)
+        try:
+            while (chunk := await passed_on.get()) is not run.task:
+                yield chunk
+                taken.release()
+        finally:
+            if not run.task.done():
+                run.abandoned = True
+                control.request_drain("closed")
+                taken.release()
+        run.task.result()
+        for chunk in chunks_at(turn.parked, graph, options) if turn.parked else held:
+            yield chunk
 
     def update_state(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
         """On an earlier checkpoint this is a fork, whose pauses ask for answers of their own."""
-        with blocking(self._turn(config, {}).updating()) as steps:
+        with blocking(self._turn(config).updating()) as steps:
             for _ in steps:
                 updated = self._checking().update_state(config, *args, **kwargs)
         return updated
@@ -107,10 +143,13 @@ class GuardedGraph:
     async def aupdate_state(
         self, config: RunnableConfig, *args: Any, **kwargs: Any
     ) -> RunnableConfig:
-        async with awaiting(self._turn(config, {}).updating()) as steps:
-            async for _ in steps:
-                updated = await self._checking().aupdate_state(config, *args, **kwargs)
-        return updated
+        updated = []
+
+        async def do(request: Request) -> None:
+            updated.append(await self._checking().aupdate_state(config, *args, **kwargs))
+
+        await Background(self._turn(config).updating(), do).wait()
+        return updated[0]
 
     def unanswered(self, config: RunnableConfig) -> list[Interrupt]:
         """The pauses to ask a person about. After a crash, `get_state` also shows answered ones."""
@@ -122,21 +161,19 @@ class GuardedGraph:
     async def aunanswered(self, config: RunnableConfig) -> list[Interrupt]:
         return await off_loop(lambda: self.unanswered(config))
 
-    def _turn(self, config: RunnableConfig, options: dict[str, Any]) -> Turn:
-        if options.get("interrupt_before") or options.get("interrupt_after"):
-            raise ValueError(_NO_BREAKPOINTS)
+    def _begin(
+        self, input: Any, config: RunnableConfig, options: dict[str, Any]
+    ) -> tuple[Turn, Protocol[Request], Graph]:
+        """Leaves in `options` what LangGraph is to be given."""
+        refuse_breakpoints((), options)
         if options.get("durability") not in (None, "sync"):
             raise ValueError('A guarded graph runs with durability="sync".')
         options["durability"] = "sync"
+        turn, fork = self._turn(config), options.pop("fork", False)
+        return turn, turn.invoking(input, self._schemas[""], fork), self._checking()
+
+    def _turn(self, config: RunnableConfig) -> Turn:
         return Turn(self._graph, self._address.store, config, self._waits)
 
     def _checking(self) -> Graph:
         return self._graph.copy({"checkpointer": validating(self._saver, self._schemas)})
-
-
-def _as_result(parked: StateSnapshot, options: dict[str, Any]) -> Any:
-    """What LangGraph returns at a pause."""
-    if options.get("version") == "v2":
-        return GraphOutput(parked.values, parked.interrupts)
-    values = parked.values if isinstance(parked.values, dict) else {}
-    return {**values, "__interrupt__": list(parked.interrupts)}

@@ -125,10 +125,12 @@ class Store:
             raise StoreError(f"Cannot use the guard's store {self}: {reason}") from None
 
     def _without_password(self, text: str) -> str:
-        found = re.findall(r"://[^:/]*:(.*)@|password=([^& ]+)", self._target)
+        found = re.findall(
+            r"://[^:/]*:(.*)@|password\s*=\s*('(?:\\.|[^'])*'|[^&\s]+)", self._target
+        )
         for secret in filter(None, map("".join, found)):
             # A malformed URL gets quoted in pieces.
-            for piece in filter(None, [secret, *re.split(r"[@/:?#]", secret)]):
+            for piece in filter(None, [secret, *re.split(r"[@/:?#'\s]", secret)]):
                 text = re.sub(rf"(?<![\w]){re.escape(piece)}(?![\w]|://)", "***", text)
         return text
 

@@ -4,6 +4,7 @@ A lease would run out under a holder that is only slow. A subscription ends with
 """
 
 import contextlib
+import os
 import secrets
 from collections.abc import Iterator
 from functools import cached_property
@@ -35,13 +36,15 @@ if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[
 
 
 class Backend:
-    errors = (redis.RedisError,)
+    errors = (redis.RedisError, TypeError)  # The second is for an unknown option in the URL.
 
     def __init__(self, url: str) -> None:
         base, _, query = url.partition("?")
         options = dict(parse_qsl(query))
         self._trusted = options.pop("check_durability", None) == "no"
         self._url = f"{base}?{urlencode(options)}"
+        self._presences: set[Any] = set()
+        os.register_at_fork(after_in_child=self._disown)
 
     @cached_property
     def _client(self) -> Any:
@@ -91,6 +94,7 @@ class Backend:
         # On a connection of its own: a child forked earlier may hold copies of the pool's sockets.
         pool = self._client.connection_pool
         presence = pool.connection_class(**pool.connection_kwargs)
+        self._presences.add(presence)
         try:
             presence.send_command("SUBSCRIBE", channel)
             presence.read_response(push_request=True)
@@ -101,7 +105,13 @@ class Backend:
                 with contextlib.suppress(redis.RedisError):  # Hanging up ends it too.
                     self._client.eval(_RELEASE, 1, _CLAIMS, key, channel)
         finally:
+            self._presences.discard(presence)
             presence.disconnect()
 
     def is_claimed(self, key: str) -> bool:
         return bool(self._client.eval(_CLAIM, 1, _CLAIMS, key))
+
+    def _disown(self) -> None:
+        """A child's copy of the socket would keep a dead parent's claim alive."""
+        while self._presences:
+            self._presences.pop().disconnect()  # In a child, this closes only its own copy.

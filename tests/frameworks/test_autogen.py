@@ -96,6 +96,7 @@ def test_a_kill_during_a_save_repeats_only_that_turn(tmp_path, point, counts):
         assert run.result(variant, "store-sweep", "LIVE")["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]

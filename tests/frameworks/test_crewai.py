@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from support import measure
+from support import measure, options_for
 
 FLOW_AND_CREW = """
 scenario                flow                      crew
@@ -107,7 +107,7 @@ crash-before-write      duplicate|vacuous,stuck|pass
 store-fails             lost,pass
 """
 
-OLDEST_RELEASE = """
+CORE = """
 scenario           flow                      flow-persist              crew
 crash-after-write  pass                      recomputed,duplicate,pass pass
 crash-twice        recomputed,duplicate,pass recomputed,duplicate,pass pass
@@ -121,16 +121,12 @@ crash-twice       recomputed,duplicate,pass pass
 """
 
 
-def options_for(table):
-    header, *rows = (line.split() for line in table.strip().splitlines())
-    return [f"--variant={name}" for name in header[1:]] + [f"--scenario={row[0]}" for row in rows]
-
-
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
     return measure(tmp_path_factory.mktemp("crewai") / "run", "--framework", "crewai")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table", [FLOW_AND_CREW, PERSIST, ALL_EVENTS], ids=["flow-and-crew", "persist", "all-events"]
 )
@@ -138,6 +134,7 @@ def test_verdicts_of_a_plain_run(plain, table):
     plain.assert_table(table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "scenario", "counts"),
     [
@@ -160,6 +157,7 @@ def test_effect_counts(plain, variant, scenario, counts):
     assert plain.counts(variant, scenario) == counts
 
 
+@pytest.mark.slow
 def test_checkpointing_every_event_makes_recoveries_start_over(plain):
     # One cell can escape the race in all its trials, but not these four together.
     scenarios = ("crash-after-write", "parallel-crash", "step-raises", "router-raises")
@@ -192,6 +190,6 @@ def test_sqlite_provider_works_or_says_why_it_cannot(tmp_path):
         assert sqlite3.sqlite_version in row["summary"]
 
 
-def test_oldest_release(tmp_path):
-    run = measure(tmp_path / "run", "--framework=crewai@1.14.7", *options_for(OLDEST_RELEASE))
-    run.assert_table(OLDEST_RELEASE)
+@pytest.mark.parametrize("release", ["1.15.44", pytest.param("1.14.7", marks=pytest.mark.slow)])
+def test_the_core_scenarios(tmp_path, release):
+    measure(tmp_path, f"--framework=crewai@{release}", *options_for(CORE)).assert_table(CORE)

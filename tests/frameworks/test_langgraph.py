@@ -148,6 +148,7 @@ def test_race_before_the_answer_is_stored(tmp_path):
     assert cell(swept.result("graph", "race-sweep", "CO")) == "duplicate"
 
 
+@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = ["crash-after-write", "crash-while-parked", "fork", "wrong-answer"]
     run(tmp_path / "run", releases=["0.6.11"], scenarios=scenarios).assert_table("""
@@ -159,6 +160,7 @@ def test_oldest_release(tmp_path):
     """)
 
 
+@pytest.mark.slow
 def test_answer_by_address_reran_a_subgraph_until_1_1_9(tmp_path):
     scenario = "nested-pause-by-address"
     both = run(tmp_path / "run", releases=["1.1.8", "1.1.9"], scenarios=[scenario])
@@ -167,6 +169,7 @@ def test_answer_by_address_reran_a_subgraph_until_1_1_9(tmp_path):
     assert both.counts("graph", scenario, version="1.1.9") == "1/1/1/1"
 
 
+@pytest.mark.slow
 def test_child_entrypoint_reran_on_1_2_9_and_the_upgrade_is_clean(tmp_path):
     both = run(
         tmp_path / "run",

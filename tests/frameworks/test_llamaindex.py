@@ -111,6 +111,7 @@ def test_a_kill_inside_the_servers_journal(tmp_path, point, property, kind, coun
     assert run.counts("server", "store-sweep") == counts
 
 
+@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]

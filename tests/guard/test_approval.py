@@ -5,26 +5,36 @@ import operator
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Annotated, NotRequired, TypedDict
 
 import pytest
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.managed import RemainingSteps
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, create_model
 
 from guarding import die, killed_in, processes, started
-from resume_conform.guard import InFlight
+from resume_conform.guard import GuardError, InFlight
 from resume_conform.guard.langgraph import ConflictingAnswer, GuardedGraph, InvalidState, NotWaiting
 
 THREAD = {"configurable": {"thread_id": "t"}}
 NEW = {"trail": []}
 
 
+class Order(TypedDict):
+    cents: int
+    parts: NotRequired[list["Order"]]
+
+
 class State(TypedDict):
+    orders: list[Order] | None
+    approved: bool
     trail: Annotated[list[str], operator.iadd]
     filled_in_later: int
     optional: Annotated[NotRequired[int], "a note"]
@@ -206,6 +216,8 @@ class Budget(BaseModel):
         (State, {"trail": ["ok"]}, {"trail": [None]}),
         (State, {"trail": ["ok"]}, {"trail": None}),
         (State, {"trail": ["ok"]}, {"filled_in_later": "soon"}),
+        (State, {"orders": [{"cents": 1, "parts": []}]}, {"orders": [{"parts": []}]}),
+        (State, {"approved": False}, {"approved": "no"}),
         (Budget, {"spent": 4}, {"spent": 4}),
         (MessagesState, {"messages": [("user", "hello")]}, {"messages": [42]}),
     ],
@@ -229,8 +241,11 @@ def test_invalid_state_is_stored_nowhere_and_no_node_sees_it(agent, state, good,
 
 def test_invalid_input_does_not_use_up_the_thread(agent):
     graph = agent.guarded(lambda _: agent.act("ran"))
-    with pytest.raises(InvalidState):
-        graph.invoke({"trail": [None]}, THREAD)
+    for bad in ({"trail": [None]}, "text"):
+        with pytest.raises(InvalidState):
+            graph.invoke(bad, THREAD)
+    with pytest.raises(InvalidState, match="no cents"):
+        agent.guarded(builder=chain(fail, state=create_model("Bill", cents=int))).invoke({}, THREAD)
     assert graph.invoke({"trail": ["given"]}, THREAD) == {"trail": ["given", "ran"]}
     with pytest.raises(InvalidState):
         graph.update_state(THREAD, {"trail": [None]})
@@ -259,6 +274,109 @@ def test_streams_and_asyncio(agent):
     stream.close()
     graph.invoke(None, other)
     assert agent.acts == ["a=yes", "one", "two"]
+
+
+def test_a_plain_answer_to_a_pause_that_was_skipped_passes_no_other(agent):
+    graph = agent.guarded(agent.gate("a"), agent.gate("b"))
+    graph.invoke(NEW, THREAD)
+    graph.update_state(THREAD, {"trail": ["skipped"]}, as_node="n0")
+    graph.invoke(None, THREAD)
+    with pytest.raises(NotWaiting):
+        graph.invoke(Command(resume="meant for a"), THREAD)
+    assert agent.acts == []
+
+
+def test_a_recovery_at_a_checkpoint_is_no_replay_unless_it_says_so(agent):
+    with pytest.raises(OSError, match="fails"):
+        agent.guarded(lambda _: fail()).invoke(NEW, THREAD)
+    graph = agent.guarded(lambda _: agent.act("paid"))
+    stopped = graph.get_state(THREAD).config
+    for _ in range(2):
+        graph.invoke(None, stopped)
+    assert agent.acts == ["paid"]
+    graph.invoke(None, stopped, fork=True)
+    assert agent.acts == ["paid", "paid"]
+
+
+def test_a_cancelled_call_keeps_its_thread_until_the_node_at_work_has_ended(agent):
+    inside, go = threading.Event(), threading.Event()
+    builder = chain(agent.gate("a", lambda: (inside.set(), go.wait())), lambda _: agent.act("next"))
+    compiled = builder.compile(InMemorySaver())
+    graph = GuardedGraph(compiled, store=agent.store)
+
+    async def main():
+        await graph.ainvoke(NEW, THREAD)
+        first = asyncio.create_task(graph.ainvoke(Command(resume="yes"), THREAD))
+        await asyncio.to_thread(inside.wait)
+        first.cancel()
+        await asyncio.wait([first])
+        try:
+            with pytest.raises(InFlight):
+                GuardedGraph(compiled, store=agent.store, in_flight="raise").invoke(None, THREAD)
+        finally:
+            go.set()
+        with pytest.raises(ConflictingAnswer):
+            await graph.ainvoke(Command(resume="no"), THREAD)
+        assert agent.acts == ["a=yes"]
+        async for _ in graph.astream(None, THREAD):
+            break
+        await graph.ainvoke(None, THREAD)
+
+    asyncio.run(main())
+    assert agent.acts == ["a=yes", "next"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"stream_mode": "values"},
+        {"stream_mode": ["updates"], "subgraphs": True},
+        {"stream_mode": "values", "version": "v2"},
+    ],
+)
+def test_a_stream_tells_of_a_pause_again_and_can_be_answered_from_within(agent, options):
+    graph = agent.guarded(agent.gate("a"), in_flight="raise")
+    *_, pause = graph.stream(NEW, THREAD, **options)
+    assert list(graph.stream(NEW, THREAD, **options)) == [pause]
+    other = {"configurable": {"thread_id": "other"}}
+    for chunk in graph.stream(NEW, other, **options):
+        if "Interrupt(" in repr(chunk):
+            graph.invoke(Command(resume="yes"), other)
+    assert agent.acts == ["a=yes"]
+
+
+def test_a_repeat_shows_only_the_output(agent):
+    builder = StateGraph(State, output_schema=TypedDict("Shown", {"approved": bool}))
+    graph = agent.guarded(builder=builder.add_node("a", agent.gate("a")).add_edge(START, "a"))
+    secret = {"trail": ["secret"], "approved": False}
+    assert graph.invoke(secret, THREAD) == graph.invoke(secret, THREAD)
+
+
+def test_parallel_writes_that_are_invalid_only_together(agent):
+    builder = StateGraph(Budget)
+    for name in "ab":
+        builder.add_node(name, lambda _: {"spent": 6}).add_edge(START, name)
+    graph = agent.guarded(builder=builder)
+    with pytest.raises(InvalidState):
+        graph.invoke({"spent": 0}, THREAD)
+    assert graph.get_state(THREAD).values == {"spent": 6}
+
+
+@pytest.mark.parametrize("amounts", [[5], [5, 5000]])
+def test_tool_calls_that_share_a_pause_are_not_answered(agent, amounts):
+    def pay(amount: int) -> str:
+        """Pay."""
+        return str(agent.act(f"{amount}={interrupt(amount)}"))
+
+    calls = [{"name": "pay", "args": {"amount": n}, "id": str(n)} for n in amounts]
+    graph = agent.guarded(builder=chain(ToolNode([pay]), state=MessagesState))
+    (pause,) = graph.invoke({"messages": [AIMessage("", tool_calls=calls)]}, THREAD)[
+        "__interrupt__"
+    ]
+    with pytest.raises(GuardError, match="Send") if len(amounts) > 1 else nullcontext():
+        graph.invoke(answer(pause, "yes"), THREAD)
+    assert agent.acts == ["5=yes"] * (len(amounts) == 1)
 
 
 def test_what_cannot_be_made_safe_is_refused(agent):

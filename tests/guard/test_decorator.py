@@ -5,13 +5,14 @@ import inspect
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 from langchain_core.tools import tool
+from pydantic import BaseModel
 
 import resume_conform
 from resume_conform.guard import (
@@ -47,7 +48,7 @@ def python(*arguments, cwd, executable=sys.executable, **env):
     process = subprocess.run(
         [executable, *arguments], cwd=cwd, env=env, text=True, capture_output=True
     )
-    assert (process.returncode, process.stderr) == (0, "")
+    assert (process.returncode, process.stderr) == (0, ""), process.stderr
     return process.stdout.split()
 
 
@@ -59,6 +60,9 @@ def test_bare_once_is_silent_and_needs_only_the_standard_library(tmp_path):
     assert "1 done." in cli("guard", "list", cwd=tmp_path).stdout
     elsewhere = python("shop.py", cwd=tmp_path, RESUME_CONFORM_GUARD_STORE="other/guard.db")
     assert elsewhere == ["paid", key]
+    (tmp_path / "namesake.py").write_text(SCRIPT)
+    with pytest.raises(AssertionError, match="ArgumentsDiffer"):
+        python("namesake.py", cwd=tmp_path)
 
 
 def test_a_store_of_format_1_still_replays(tmp_path):
@@ -79,6 +83,18 @@ class Line:
     sku: str
 
 
+class Account(BaseModel):
+    pass
+
+
+class Iban(Account):
+    number: str
+
+
+class Payment(BaseModel):
+    to: Account
+
+
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
 
@@ -91,6 +107,8 @@ NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
         (NOON, NOON.astimezone(timezone(timedelta(hours=2))), 1),
         (Line("a"), Line("a"), 1),
         (Line("a"), Line("b"), 2),
+        (Line("a"), make_dataclass("Other", ["sku"])("a"), 2),
+        (Payment(to=Iban(number="1")), Payment(to=Iban(number="2")), 2),
         (Decimal("100"), Decimal("1"), 2),
         (1, True, 2),
         (1, "1", 2),
@@ -136,6 +154,19 @@ def test_namesakes_in_two_modules_do_not_swallow_each_others_effects(sqlite_stor
     with pytest.raises(ArgumentsDiffer, match="module mail"):
         defined_in("sms")("ann")
 
+    def made_for(kind):
+        @once(store=sqlite_store)
+        def post(order):
+            return kind
+
+        return post
+
+    assert made_for("charge")(1) == made_for("charge")(1)
+    with pytest.raises(ArgumentsDiffer, match="another name"):
+        made_for("refund")(1)
+    with pytest.raises(TypeError, match="name="):
+        once(Payment(to=Account()).model_dump)
+
 
 def test_nested_calls_have_their_own_keys(sqlite_store):
     @once(store=sqlite_store)
@@ -154,6 +185,13 @@ def test_a_coroutine_that_never_ran_does_not_count_as_done(sqlite_store):
     guarded = once(store=sqlite_store, name="f")(lambda: asyncio.sleep(0))
     with pytest.raises(TypeError, match="async def"):
         guarded()
+
+    @once(store=sqlite_store)
+    async def forgets_to_await():
+        return asyncio.sleep(0)
+
+    with pytest.raises(TypeError, match="Await"):
+        asyncio.run(forgets_to_await())
 
 
 @pytest.mark.parametrize(
@@ -206,6 +244,7 @@ def test_it_composes_with_langchains_tool(bank, sqlite_store):
     assert bank.orders == ["a"]
 
 
+@pytest.mark.slow
 def test_it_composes_with_crewais_tool(tmp_path):
     script = '''
 from crewai.tools import tool

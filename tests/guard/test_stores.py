@@ -20,7 +20,6 @@ from resume_conform.guard import (
     StoreError,
     UnstorableResult,
     once,
-    operation_id,
 )
 from resume_conform.guard.stores import Address
 from support import cli, flat, refused
@@ -186,15 +185,20 @@ def test_running_anyway_uses_the_same_key_and_the_first_result_stands(bank, stor
     assert refund("a") == receipt == first[2]
 
 
-def test_a_child_forked_earlier_does_not_keep_a_dead_holders_claim(bank, store):
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_forked_child_does_not_keep_a_dead_holders_claim(bank, store, inside):
     end = processes.Semaphore(0)
 
-    def fork_then_die():
-        refund_at(bank, store)("warm")
+    def fork():
         if os.fork() == 0:
             end.acquire()
             os._exit(0)
-        refund_at(bank, store, before=die)("a")
+
+    def fork_then_die():
+        refund_at(bank, store)("warm")
+        if not inside:
+            fork()
+        refund_at(bank, store, before=lambda: (inside and fork(), die()))("a")
 
     process = started(fork_then_die)
     try:
@@ -212,30 +216,31 @@ def test_threads_wait_for_each_other(bank, store, somebody_waits):
     assert bank.orders == ["a"]
 
 
-def test_tasks_share_one_effect_and_a_cancelled_one_frees_its_claim(bank, store):
+def test_tasks_share_one_effect_that_a_cancellation_does_not_cut_short(bank, store):
     async def find(order):
         return bank.find()
 
     async def main():
-        inside, calls = asyncio.Event(), []
+        inside, go = asyncio.Event(), threading.Event()
 
-        @once(store=store, reconcile=find)
+        @once(store=store, name="refund", reconcile=find)
         async def refund(order):
-            calls.append(operation_id())
-            if len(calls) == 1:
-                inside.set()
-                await asyncio.Future()
-            return bank.pay(order)
+            inside.set()
+            return await asyncio.to_thread(lambda: go.wait() and bank.pay(order))
 
         first = asyncio.create_task(refund("a"))
         await inside.wait()
-        others = asyncio.gather(*(refund("a") for _ in range(40)))  # More than there are threads.
         first.cancel()
-        return calls, await others
+        await asyncio.wait([first])
+        try:
+            with pytest.raises(InFlight):
+                once(store=store, name="refund", in_flight="raise")(lambda order: None)("a")
+            others = asyncio.gather(*(refund("a") for _ in range(40)))  # More than the threads.
+        finally:
+            go.set()
+        return await others
 
-    calls, receipts = asyncio.run(main())
-    ((_, key, receipt),) = bank.payments
-    assert (calls, set(receipts)) == ([key, key], {receipt})
+    assert list(set(asyncio.run(main()))) == [receipt for _, _, receipt in bank.payments]
 
 
 def test_a_result_that_is_not_json_does_not_free_the_effect(bank, store):
@@ -282,6 +287,8 @@ def test_a_new_key_gets_past_an_error_that_the_provider_saved(bank, store):
 
     with pytest.raises(NeedsHuman) as raised:
         refund_at(bank, store, before=give_up)("a")
+    with pytest.raises(NeedsHuman, match="asked for a person"):
+        refund_at(bank, store, reconcile=bank.find)("a")
     assert listed(store)[0]["state"] == "needs-human"
     cli("guard", "resolve", raised.value.operation, "--not-done", "--new-key", "--store", store)
     refund_at(bank, store)("a")
@@ -322,7 +329,14 @@ def test_a_redis_that_may_forget_is_refused(bank, redis):
 
 
 @pytest.mark.parametrize(
-    "url", ["postgresql://me:hunter2@/db?host={}", "unix://me:hunter2@{}/socket", "sqlite:///{}"]
+    "url",
+    [
+        "postgresql://me:hunter2@/db?host={}",
+        "unix://me:hunter2@{}/socket",
+        "sqlite:///{}",
+        "host={} password = 'my hunter2'",
+        "unix://{}/socket?bogus=1",
+    ],
 )
 def test_nothing_is_sent_while_the_store_is_away(bank, tmp_path, url):
     with pytest.raises(StoreError, match="Cannot use the guard's store") as raised:

@@ -1,0 +1,49 @@
+"""LangGraph's ways to tell its caller of a pause."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langgraph.pregel import Pregel
+from langgraph.types import GraphOutput, StateSnapshot
+
+Graph = Pregel[Any, Any, Any, Any]
+
+
+def result_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -> Any:
+    """What `invoke` would return on reaching this pause."""
+    if options.get("stream_mode", "values") != "values":
+        return list(chunks_at(parked, graph, options))
+    values = _shown(parked, options.get("output_keys") or graph.output_channels)
+    if options.get("version") == "v2":
+        return GraphOutput(values, parked.interrupts)
+    return {**values, "__interrupt__": list(parked.interrupts)}
+
+
+def chunks_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -> Iterator[Any]:
+    """What `stream` would end with."""
+    asked = options.get("stream_mode") or graph.stream_mode
+    values = _shown(parked, options.get("output_keys") or graph.stream_channels_asis)
+    for mode in [asked] if isinstance(asked, str) else asked:
+        if mode not in ("values", "updates"):
+            continue
+        data = {**(values if mode == "values" else {}), "__interrupt__": parked.interrupts}
+        if options.get("version") == "v2":
+            own = {"data": values, "interrupts": parked.interrupts} if mode == "values" else {}
+            yield {"type": mode, "ns": (), "data": data} | own
+        else:
+            labels = [()] * bool(options.get("subgraphs")) + [mode] * (not isinstance(asked, str))
+            yield (*labels, data) if labels else data
+
+
+def tells_of_pause(chunk: Any) -> bool:
+    if isinstance(chunk, tuple):
+        return bool(chunk) and tells_of_pause(chunk[-1])
+    if not isinstance(chunk, dict):
+        return False
+    told = "__interrupt__" in chunk or bool(chunk.get("interrupts"))
+    return told or tells_of_pause(chunk.get("data"))
+
+
+def _shown(parked: StateSnapshot, keys: Any) -> dict[str, Any]:
+    values = parked.values if isinstance(parked.values, dict) and not isinstance(keys, str) else {}
+    return {name: value for name, value in values.items() if name in keys}

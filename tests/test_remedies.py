@@ -1,0 +1,100 @@
+"""`run --remedy`, on real frameworks and the real packages."""
+
+import pytest
+
+from support import cli, flat, measure, options_for, refused
+
+GRAPH = ("--framework=langgraph", "--variant=graph")
+
+# Each of these fails, or is left to the application, on LangGraph alone.
+GUARDED = """
+scenario            graph+guard
+crash-after-effect  pass
+fork                pass
+fork-same-address   pass
+invalid-state       pass
+invalid-state-mid   pass
+concurrent-resume   pass
+effect-before-pause pass
+stale-answer        pass
+two-pauses-one-step pass
+conflicting-answers pass
+crash-before-write  pass
+"""
+
+OTHERS = """
+scenario           graph+remit           graph+idempotent-tools
+crash-after-effect delegated,pass        vacuous,stuck
+fork-same-address  pass                  pass
+concurrent-resume  pass                  pass
+crash-after-answer vacuous,vacuous,stuck vacuous,vacuous,stuck
+"""
+
+
+def test_the_guard_mends_langgraph(tmp_path):
+    run = measure(tmp_path, "--framework=langgraph", *options_for(GUARDED), "--strict")
+    run.assert_table(GUARDED)
+    assert run.counts("graph+guard", "crash-after-effect") == "1/1/1"
+    assert run.counts("graph+guard", "fork") == "1/2"
+    timeline = flat(cli("explain", tmp_path, "crash-after-effect").stdout)
+    assert "the provider has the key of s2" in timeline
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("postgres")
+@pytest.mark.parametrize("backend", ["sqlite", "postgres"])
+def test_the_guard_leaves_only_the_router_unmended(tmp_path, backend):
+    run = measure(tmp_path, *GRAPH, "--remedy=guard", "--deep", f"--backend={backend}")
+    assert [(r["scenario"], r["property"]) for r in run.where(verdict="fail")] == [
+        ("router-raises", "LIVE")
+    ]
+    assert {row["scenario"] for row in run.where(verdict="delegated")} == {"resend-input"}
+
+
+@pytest.mark.slow
+def test_the_other_remedies(tmp_path):
+    measure(tmp_path, "--framework=langgraph", *options_for(OTHERS)).assert_table(OTHERS)
+
+
+@pytest.mark.slow
+def test_the_guard_holds_an_effect_to_once_wherever_the_run_resumes(tmp_path):
+    run = measure(tmp_path, "--framework=all", "--remedy=guard", "--scenario=crash-after-effect")
+    resumed = [row for row in run.where(property="LIVE") if row["verdict"] == "pass"]
+    assert len({row["framework"] for row in resumed}) == 8  # All but pydantic-graph.
+    for row in resumed:
+        once = run.result(row["variant"], "crash-after-effect", "EO", framework=row["framework"])
+        assert (once["verdict"], set(once["effects"].values())) == ("pass", {1})
+
+
+def test_a_remedy_hides_no_rerun_and_has_its_own_baseline(tmp_path):
+    options = (
+        "--framework=reference",
+        "--variant=prefix-replay",
+        "--remedy=none",
+        "--remedy=guard",
+    )
+    options += ("--scenario=crash-after-write", "--scenario=recover-twice")
+    run = measure(tmp_path / "run", *options)
+    run.assert_table("""
+        scenario          prefix-replay             prefix-replay+guard
+        crash-after-write recomputed,duplicate,pass recomputed,pass,pass
+        recover-twice     pass                      pass
+    """)
+    assert cli("baseline", tmp_path / "run", "--out", tmp_path / "b.toml").returncode == 0
+    assert cli("report", tmp_path / "run", "--baseline", tmp_path / "b.toml").returncode == 0
+    replayed = cli(
+        "replay", tmp_path / "run", "prefix-replay+guard/crash-after-write", cwd=tmp_path
+    )
+    assert replayed.stdout.endswith("Reproduced.\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--remedy=gaurd"], "Did you mean 'guard'?"),
+        (["--framework=crewai", "--remedy=remit"], "remit fits none"),
+        ([*GRAPH, "--backend=memory", "--remedy=remit"], "remit fits none"),
+    ],
+)
+def test_a_remedy_that_cannot_apply_is_refused(tmp_path, options, words):
+    refused(cli("run", *options, cwd=tmp_path), 2, words)

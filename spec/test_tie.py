@@ -60,7 +60,8 @@ def test_some_flaw_breaks_this_property_alone(matrix, name):
 @pytest.mark.parametrize(
     "scenarios",
     [
-        pytest.param([*(scenario.name for scenario in CORE), "store-sweep"], id="core"),
+        # A sweep catches runs-ahead only by luck. crash-before-write holds its writer.
+        pytest.param([*(s.name for s in CORE), "store-sweep", "crash-before-write"], id="core"),
         pytest.param(["*"], id="all", marks=pytest.mark.large),
     ],
 )

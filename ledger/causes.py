@@ -116,3 +116,5 @@ class Promise:
     url: str
     says: str
     """The page's claim in our own words, to follow "The docs say that"."""
+    except_with: tuple[str, ...] = ()
+    """The features of which the page does not speak. A scenario that uses one is not bound."""

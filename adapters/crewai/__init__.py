@@ -17,6 +17,7 @@ CHECKPOINT_PROMISES = (
         "broken",
         CHECKPOINTING,
         "a restored run carries on without repeating the work that was complete",
+        except_with=(Feature.NESTED,),
     ),
     Promise(
         Cause.STATE_DROPPED,

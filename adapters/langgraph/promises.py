@@ -1,5 +1,6 @@
 """What LangGraph's documentation says about each way of going wrong."""
 
+from resume_conform.adapters.declaration import Feature
 from resume_conform.ledger.causes import Cause, Promise
 
 _DOCS = "https://docs.langchain.com/oss/python/langgraph"
@@ -17,6 +18,7 @@ _INTERRUPTS = (
         "broken",
         f"{_DOCS}/interrupts#resuming-interrupts",
         "interrupt() returns the value that the resuming call sent",
+        except_with=(Feature.FORK,),  # A replay that does not ask again is sent no value.
     ),
 )
 

@@ -36,11 +36,6 @@ class Target:
         return REMEDIES[self.remedy].requires if self.remedy else ()
 
     @property
-    def promises(self) -> tuple[Promise, ...]:
-        """With a remedy in between, it may not be the framework that broke one."""
-        return tuple(p for p in self.variant.promises if not self.remedy or p.stance != "broken")
-
-    @property
     def in_one_process(self) -> bool:
         return self.backend.kind == "memory"
 
@@ -68,6 +63,18 @@ class Target:
         ):
             needs.append(Feature.SHARED_STORE)
         return self.cannot_resume or next((self.lacks[f] for f in needs if f in self.lacks), None)
+
+    def promises_in(self, scenario: Scenario) -> tuple[Promise, ...]:
+        calls = tuple(call for schedule in scenario.fixed_points.values() for call in schedule)
+        forks = [Feature.FORK for call in calls if call.verb == "fork"]
+        used = {*scenario.features(calls), *forks}
+        return tuple(
+            promise
+            for promise in self.variant.promises
+            if used.isdisjoint(promise.except_with)
+            # With a remedy in between, it may not be the framework that broke one.
+            if not (self.remedy and promise.stance == "broken")
+        )
 
     def fit(self, scenario: Scenario, schedule: Schedule) -> Schedule:
         """Drop the waits for writes that this target declares it never makes."""

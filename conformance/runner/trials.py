@@ -105,7 +105,7 @@ class TrialRunner:
             routes_answers=target.variant.answers_live_runs
             or Feature.KEYED_ANSWERS not in target.lacks,
             recover_call=target.variant.recover_call,
-            promises=target.promises,
+            promises=target.promises_in(scenario),
             racy=any(target.trials_for(calls) > 1 for calls in scenario.fixed_points.values()),
             seed=self.seed if scenario.seeded else None,
         )

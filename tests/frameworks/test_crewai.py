@@ -164,6 +164,12 @@ def test_checkpointing_every_event_makes_recoveries_start_over(plain):
     assert any(plain.result("flow-all-events", name, "EO")["violations"] for name in scenarios)
 
 
+@pytest.mark.slow
+def test_the_promise_about_finished_work_does_not_cover_sub_flows(plain):
+    assert plain.result("flow", "crash-twice", "EO")["promise"]["status"] == "broken"
+    assert plain.result("flow", "nested-crash", "EO")["promise"]["status"] == "silent"
+
+
 def test_points_inside_the_store(tmp_path):
     run = measure(
         tmp_path / "run",

@@ -8,10 +8,10 @@ from resume_conform.cli import options
 
 
 def bisect(
-    framework: Annotated[str, typer.Option(metavar="NAME")],
-    scenario: Annotated[str, typer.Option(metavar="NAME")],
-    start: Annotated[str, typer.Option("--from", metavar="VERSION")],
-    end: Annotated[str, typer.Option("--to", metavar="VERSION")],
+    framework: Annotated[str, typer.Option(metavar="NAME", help="The framework, with no version.")],
+    scenario: Annotated[str, typer.Option(metavar="NAME", help="The scenario to follow.")],
+    start: Annotated[str, typer.Option("--from", metavar="VERSION", help="One end.")],
+    end: Annotated[str, typer.Option("--to", metavar="VERSION", help="The other.")],
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first.")] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first.")] = None,
     property: Annotated[
@@ -21,8 +21,10 @@ def bisect(
     pins: options.Pins = None,
     dsn: options.Dsn = None,
     out: options.Out = None,
+    jobs: options.Jobs = None,
     repeat: options.Repeat = 1,
     timeout: options.Timeout = 30.0,
+    cold: options.Cold = False,
 ) -> None:
     """Find the release at which a verdict changes, for better or worse.
 
@@ -39,9 +41,16 @@ def bisect(
 
     variants, backends = [variant] if variant else [], [backend] if backend else []
     targets = Targets(
-        [framework], variants, backends, pins or (), dsn=dsn, timeout=timeout, first_variant=True
+        [framework],
+        variants,
+        backends,
+        pins or (),
+        dsn=dsn,
+        cold=cold,
+        timeout=timeout,
+        first_variant=True,
     )
-    request = Request(targets, [scenario], seed=0, repeat=repeat, out=out)
+    request = Request(targets, [scenario], seed=0, repeat=repeat, jobs=jobs, out=out)
     with showing_progress() as progress:
         boundary = bisecting.bisect(
             request,

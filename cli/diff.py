@@ -39,6 +39,7 @@ def diff(
     jobs: options.Jobs = None,
     repeat: options.Repeat = 1,
     timeout: options.Timeout = 30.0,
+    cold: options.Cold = False,
     format: Annotated[DiffFormat, typer.Option()] = DiffFormat.TERMINAL,
     out: options.OutFile = None,
 ) -> None:
@@ -67,7 +68,9 @@ def diff(
     refuse_to_overwrite(
         out, *(Path(side) for side in (before, after) if side and Path(side).exists())
     )
-    filters = Targets(variants=variants or (), backends=backends or (), dsn=dsn, timeout=timeout)
+    filters = Targets(
+        variants=variants or (), backends=backends or (), dsn=dsn, cold=cold, timeout=timeout
+    )
     request = Request(filters, scenarios or (), deep=deep, repeat=repeat, jobs=jobs)
     if after:
         with showing_progress() as progress:

@@ -11,10 +11,10 @@ def explain(
     run: options.Run,
     case: options.Case,
     point: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show this point of a sweep.")
+        str | None, typer.Option(metavar="NAME", help="This point of a sweep. Default: the worst.")
     ] = None,
     trial: Annotated[
-        int | None, typer.Option(metavar="N", help="Show this trial. Default: the worst.")
+        int | None, typer.Option(metavar="N", help="This trial. Default: the worst.")
     ] = None,
 ) -> None:
     """Show one result as a timeline, beside what the framework reported."""

@@ -92,7 +92,10 @@ def resolve(
     ] = False,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why; kept in its log.")] = "",
 ) -> None:
-    """Settle an operation whose outcome is unknown, once you have asked the provider."""
+    """Settle an operation whose outcome is unknown.
+
+    Ask the provider first, and give any request that is still on its way time to arrive.
+    """
     from resume_conform.cli.output import stdout_screen
     from resume_conform.guard import Done, NotDone, operator
     from resume_conform.reports.operations import show_one

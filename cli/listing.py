@@ -12,6 +12,7 @@ from resume_conform.cli import options
 class Topic(StrEnum):
     FRAMEWORKS = "frameworks"
     VARIANTS = "variants"
+    REMEDIES = "remedies"
     SCENARIOS = "scenarios"
     CHECKS = "checks"
     PROPERTIES = "properties"
@@ -22,7 +23,7 @@ def listing(
     adapters: options.Adapters = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the frameworks, variants, scenarios, checks and properties."""
+    """List the frameworks, variants, remedies, scenarios, checks and properties."""
     from resume_conform.cli.output import stdout_screen
     from resume_conform.reports.inventory import inventory, show_inventory
 

@@ -37,21 +37,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run.run)
-app.command()(check.check)
-app.command()(init.init)
-app.command()(explain.explain)
-app.command("list")(listing.listing)
-app.command()(smoke.smoke)
-app.command()(race.race)
-app.command()(diff.diff)
-app.command()(bisect.bisect)
-app.command()(baseline.baseline)
-app.command()(merge.merge)
-app.command()(report.report)
-app.command()(replay.replay)
-app.command()(rescore.rescore)
-app.command()(envs.envs)
+for name, command, summary in (
+    ("run", run.run, "Put frameworks through the scenarios, and print the matrix."),
+    ("check", check.check, "Crash-test your own agent."),
+    ("init", init.init, "Draft the config for 'check'."),
+    ("explain", explain.explain, "Show one result as a timeline."),
+    ("report", report.report, "Render stored runs as one report."),
+    ("diff", diff.diff, "Compare two releases, runs or frameworks."),
+    ("bisect", bisect.bisect, "Find the release at which a verdict changes."),
+    ("replay", replay.replay, "Run one stored result again."),
+    ("rescore", rescore.rescore, "Judge a stored ledger again."),
+    ("baseline", baseline.baseline, "Write a run's results as the ones to expect."),
+    ("merge", merge.merge, "Put the shards of a run together."),
+    ("race", race.race, "Measure how long a second approval is acted on too."),
+    ("smoke", smoke.smoke, "Check that an adapter is wired correctly."),
+    ("list", listing.listing, "List what there is to run."),
+    ("envs", envs.envs, "List or prune the cached environments."),
+):
+    app.command(name, short_help=summary)(command)
 app.add_typer(guard.app, name="guard")
 
 

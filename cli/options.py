@@ -33,7 +33,7 @@ Adapters = Annotated[
         "--adapter",
         metavar="PATH",
         callback=add_adapters,
-        help="An adapter's package or file; repeatable. It runs unless --framework names others.",
+        help="The package or file of an adapter that is not installed; repeatable.",
     ),
 ]
 Frameworks = Annotated[
@@ -45,7 +45,10 @@ Frameworks = Annotated[
     ),
 ]
 Variants = Annotated[
-    list[str] | None, typer.Option("--variant", metavar="GLOB", help="Only these variants.")
+    list[str] | None,
+    typer.Option(
+        "--variant", metavar="GLOB", help="Only these variants, such as graph or graph+guard."
+    ),
 ]
 Backends = Annotated[
     list[str] | None,

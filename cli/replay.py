@@ -18,6 +18,7 @@ def replay(
     python: options.Python = None,
     dsn: options.Dsn = None,
     out: options.Out = None,
+    jobs: options.Jobs = None,
     repeat: options.Repeat = 1,
     timeout: options.Timeout = 30.0,
 ) -> None:
@@ -36,7 +37,9 @@ def replay(
 
     stored = load_results(run, whole=False)
     refuse_to_overwrite(out, run)
-    request = Request(Targets(python=python, dsn=dsn, timeout=timeout), repeat=repeat, out=out)
+    request = Request(
+        Targets(python=python, dsn=dsn, timeout=timeout), repeat=repeat, jobs=jobs, out=out
+    )
     with showing_progress() as progress:
         replayed = replaying.replay(stored, find_case(stored, case), point, request, progress)
     screen = stdout_screen()

@@ -54,8 +54,8 @@ def run(
 ) -> None:
     """Put frameworks through the scenarios, and print the matrix.
 
-    With no --framework, it runs LangGraph, CrewAI, LlamaIndex, pydantic-graph and AutoGen. The
-    filters can be repeated.
+    With no --framework, it runs each --adapter, or else LangGraph, CrewAI, LlamaIndex,
+    pydantic-graph and AutoGen. The filters can be repeated.
 
     Exit status: 0 measured; 1 a gate failed; 2 wrong usage; 3 incomplete; 130 interrupted.
     """

@@ -4,13 +4,14 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 
+from resume_conform.conformance.advice import FIXES
 from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.results import Outcome, PromiseRecord, Result, TargetName
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import Judgement
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger.calls import Action
-from resume_conform.ledger.causes import FIXES, Promise
+from resume_conform.ledger.causes import Promise
 from resume_conform.ledger.database import Ledger, TrialRow
 from resume_conform.ledger.events import Began, Called, Ended
 

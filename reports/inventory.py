@@ -3,6 +3,7 @@
 from typing import Any
 
 from resume_conform.adapters.registry import installed_adapters
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.contract import PROPERTIES
 from resume_conform.reports.screen import Screen
 from resume_conform.scenarios.application import APP_SCENARIOS
@@ -36,6 +37,7 @@ def inventory() -> Inventory:
             for adapter in adapters
             for variant in adapter.variants
         ],
+        "remedies": [{"name": n, "description": r.description} for n, r in REMEDIES.items()],
         "scenarios": [
             {
                 "name": scenario.name,
@@ -87,7 +89,7 @@ def _describe(topic: str, row: dict[str, Any]) -> tuple[str, str, str]:
         case "scenarios":
             notes = " ".join(row["properties"]) + "; --deep" * row["deep"]
             return row["group"], row["name"], f"{row['description']} [{notes}]"
-        case "checks":
+        case "checks" | "remedies":
             return "", row["name"], row["description"]
         case _:
             return "", row["id"], f"{row['name'].capitalize()}. {row['description']}"

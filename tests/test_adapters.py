@@ -60,7 +60,7 @@ def test_the_examples_verdicts(tmp_path):
         ("__init__.py", '"persister"', '"My Way"', "only lower-case"),
         ("__init__.py", "driver:BurrDriver", "driver:Driver", "could not be imported"),
         ("driver.py", 'trail=saved["state"]["trail"]', "trail=[]", "shows no finished step"),
-        ("driver.py", "def fork(", "def frok(", "broken fork"),
+        ("driver.py", "def fork(", "def frok(", "has no fork()"),
     ],
 )
 def test_smoke_names_a_slip(adapter, file, old, new, words):

@@ -20,6 +20,7 @@ from resume_conform.adapters.driver import (
     Closes,
     Driver,
     Flushes,
+    Forks,
     Outcome,
     Setup,
     Stored,
@@ -139,6 +140,10 @@ class _Worker:
         if order.watch_store:
             mutations.watch(
                 self._store, lambda label: self._channel.arrive(Point.STORE, label) == "go"
+            )
+        if order.verb == "fork" and not isinstance(self._driver, Forks):
+            raise UnusableEnvironment(
+                "The driver has no fork(). Add it, or declare that it lacks FORK."
             )
         verb = getattr(self._driver, order.verb)
         try:

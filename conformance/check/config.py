@@ -22,7 +22,6 @@ from resume_conform.conformance.files import line_of, parse_toml, read_text
 
 FORMAT = 1
 MAX_BYTES = 2**20
-DEFAULT_PATH = Path("resume-conform.toml")
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.]*)\}")
 _TRIAL_PLACEHOLDERS = ("id", "dir", "standin")

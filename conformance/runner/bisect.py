@@ -10,6 +10,7 @@ from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.folder import RunFolder
 from resume_conform.conformance.results import Result, TargetRecord, is_measured
 from resume_conform.conformance.runner import selection
+from resume_conform.conformance.runner.releases import exact_release, releases_of
 from resume_conform.conformance.runner.run import Progress, interruptible, run_whole
 from resume_conform.conformance.runner.session import Request
 
@@ -72,15 +73,13 @@ def bisect(
     if wanted.version:
         raise UsageError("Give the versions with --from and --to, not in --framework.")
     _check_one_case(request, wanted, property)
-    oldest, newest = sorted(
-        (selection.exact_release(wanted.adapter, end) for end in ends), key=Version
-    )
+    oldest, newest = sorted((exact_release(wanted.adapter, end) for end in ends), key=Version)
     if oldest == newest:
         raise UsageError("--from and --to are the same release.")
     folders.check_out(request.out or folders.DEFAULT_PARENT)
     progress.say(f"Listing the releases of {wanted.adapter.name}")
     span = replace(wanted, version=f">={oldest},<={newest}")
-    listed = interruptible(selection.releases(span, None))
+    listed = interruptible(releases_of(span, None))
     releases = sorted({oldest, *listed, newest}, key=Version)
     parent = request.out or folders.new_default()
 

@@ -20,6 +20,7 @@ from resume_conform.conformance.runner import environments, selection
 from resume_conform.conformance.runner.environments import Environment, Recipe
 from resume_conform.conformance.runner.launcher import Launcher
 from resume_conform.conformance.runner.postgres import Postgres
+from resume_conform.conformance.runner.releases import releases_of
 from resume_conform.conformance.runner.stores import FolderStore
 from resume_conform.conformance.runner.targets import Target
 from resume_conform.conformance.runner.trial import Trial
@@ -122,7 +123,7 @@ class Lab:
             releases: set[str] = set()
             for framework in frameworks:
                 if framework.adapter.name == name:
-                    releases.update(await selection.releases(framework, self._given))
+                    releases.update(await releases_of(framework, self._given))
             for release in sorted(releases, key=Version):
                 self.targets += [Target(adapters[name], release, *pair) for pair in pairs]
         if (

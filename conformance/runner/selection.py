@@ -1,4 +1,4 @@
-"""From the names, globs and version ranges that a user typed to targets and scenarios."""
+"""From the names and globs that a user typed to targets and scenarios."""
 
 import fnmatch
 import re
@@ -6,16 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.declaration import Adapter, Backend, Variant
 from resume_conform.adapters.registry import given_by_path, installed_adapters
 from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.errors import UsageError, unknown
-from resume_conform.conformance.runner import uv
-from resume_conform.conformance.runner.environments import Environment
 from resume_conform.scenarios.catalogue import SCENARIOS
 from resume_conform.scenarios.scenario import Scenario
 
@@ -148,76 +144,3 @@ def pins(typed: Sequence[str]) -> list[str]:
         raise UsageError(
             f"--with takes a requirement, such as 'pydantic==2.12.5': {' '.join(lines[:2]).strip()}"
         ) from None
-
-
-async def releases(wanted: Wanted, given: Environment | None) -> list[str]:
-    """The releases that one `--framework` stands for, oldest first."""
-    adapter, version = wanted.adapter, wanted.version
-    allowed = SpecifierSet() if version in (None, "latest") else _specifier(adapter, version or "")
-    if not adapter.distribution:
-        own = dict.fromkeys([adapter.oldest_release, adapter.default_release])
-        found = list(allowed.filter(own)) if allowed else [adapter.default_release]
-    elif given:
-        found = [_installed(adapter, allowed, given)]
-    elif version is None:
-        found = [adapter.default_release]
-    elif version == "latest":
-        newest = await uv.newest(adapter.distribution, allowed, adapter.python, installable=True)
-        found = [str(newest[0])] if newest else []
-    elif exact := _exact(version):
-        found = [str(exact)]  # If there is no such release, installing it will tell.
-    else:
-        found = await _all_in(adapter, allowed & SpecifierSet(f">={adapter.oldest_release}"))
-    if not found:
-        raise UsageError(
-            f"No release of {adapter.name} matches {version!r}. "
-            f"The adapter supports {adapter.oldest_release} and later."
-        )
-    return [exact_release(adapter, release) for release in found]
-
-
-def exact_release(adapter: Adapter, version: str) -> str:
-    if not (release := _exact(version)):
-        raise UsageError(f"{version!r} is not an exact version, such as {adapter.default_release}.")
-    if release < Version(adapter.oldest_release):
-        oldest = adapter.oldest_release
-        raise UsageError(f"The {adapter.name} adapter supports {oldest} and later, not {release}.")
-    return str(release)
-
-
-def _exact(version: str) -> Version | None:
-    try:
-        return Version(version.removeprefix("=="))
-    except InvalidVersion:
-        return None
-
-
-def _specifier(adapter: Adapter, version: str) -> SpecifierSet:
-    try:
-        if "===" in version:  # It would let any text through.
-            raise InvalidSpecifier(version)
-        return SpecifierSet(f"=={version}" if version[0].isalnum() else version)
-    except InvalidSpecifier:
-        raise UsageError(
-            f"{version!r} is not a version of {adapter.name}. Give an exact one such as "
-            f"{adapter.default_release}, 'latest', or a range such as '>=1.1,<1.2'."
-        ) from None
-
-
-def _installed(adapter: Adapter, allowed: SpecifierSet, given: Environment) -> str:
-    release = given.packages.get(canonicalize_name(adapter.distribution or ""))
-    if release is None:
-        raise UsageError(f"{given.python} has no {adapter.distribution}, and --python adds none.")
-    if not allowed.contains(release, prereleases=True):
-        raise UsageError(f"{given.python} has {adapter.distribution} {release}, not {allowed}.")
-    return release
-
-
-async def _all_in(adapter: Adapter, allowed: SpecifierSet) -> list[str]:
-    """uv lists no releases, so walk down the range, asking for the newest that is left."""
-    assert adapter.distribution is not None
-    found: list[str] = []
-    while newest := await uv.newest(adapter.distribution, allowed, adapter.python):
-        found.insert(0, str(newest[0]))
-        allowed &= SpecifierSet(f"!={newest[0]}")
-    return found

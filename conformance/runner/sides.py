@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.folder import RunFolder
 from resume_conform.conformance.loading import load_results
@@ -85,7 +86,9 @@ def _read(typed: str) -> _Side:
         else:
             variants = wanted.adapter.variants
             backends = [backend.name for variant in variants for backend in variant.backends]
-            return _Side(typed, None, {wanted.adapter.name}, [v.name for v in variants], backends)
+            names = [variant.name for variant in variants]
+            names += [f"{name}+{remedy}" for name in names for remedy in REMEDIES]
+            return _Side(typed, None, {wanted.adapter.name}, names, backends)
     run = load_results(path)
     variants_run, backends_run = [t.variant for t in run.targets], [t.backend for t in run.targets]
     return _Side(typed, run, {t.framework for t in run.targets}, variants_run, backends_run)

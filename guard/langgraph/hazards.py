@@ -7,8 +7,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 
 from resume_conform.guard.errors import GuardError
-
-Graph = Pregel[Any, Any, Any, Any]
+from resume_conform.guard.langgraph.validation import Graph
 
 
 def refuse_breakpoints(graphs: Iterable[Graph], options: Mapping[str, Any]) -> None:

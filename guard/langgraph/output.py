@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from langgraph.pregel import Pregel
 from langgraph.types import GraphOutput, StateSnapshot
 
-Graph = Pregel[Any, Any, Any, Any]
+from resume_conform.guard.langgraph.validation import Graph
 
 
 def result_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -> Any:

@@ -10,17 +10,14 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import is_invalid_resume
-from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
 from resume_conform.guard.errors import InFlight
 from resume_conform.guard.langgraph.answers import Answers, is_keyed, only_pause, thread_key
 from resume_conform.guard.langgraph.hazards import has_tool_node, refuse_shared_pauses
-from resume_conform.guard.langgraph.validation import Schema
+from resume_conform.guard.langgraph.validation import Graph, Schema
 from resume_conform.guard.steps import Protocol, Step, patience
 from resume_conform.guard.stores import Store
-
-Graph = Pregel[Any, Any, Any, Any]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from resume_conform.guard.errors import GuardError
 from resume_conform.guard.langgraph.models import Validate, validator
 
+Graph = Pregel[Any, Any, Any, Any]
 Values = Mapping[str, Any]
 Writes = Iterable[tuple[str, Any]]
 
@@ -23,7 +24,7 @@ class InvalidState(GuardError):
 
 
 class Schema:
-    def __init__(self, graph: Pregel[Any, Any, Any, Any], validate: Validate | None) -> None:
+    def __init__(self, graph: Graph, validate: Validate | None) -> None:
         self._channels = graph.channels
         self._builder = builder = getattr(graph, "builder", None)  # An entrypoint has no state.
         self._rules: dict[Any, tuple[set[str], Validate]] = {}

@@ -16,8 +16,8 @@ from resume_conform.guard.langgraph.hazards import refuse_breakpoints
 from resume_conform.guard.langgraph.models import Validate
 from resume_conform.guard.langgraph.output import chunks_at, result_at, tells_of_pause
 from resume_conform.guard.langgraph.saver import validating
-from resume_conform.guard.langgraph.turn import Graph, Request, Turn, newest, thread_of
-from resume_conform.guard.langgraph.validation import Schema
+from resume_conform.guard.langgraph.turn import Request, Turn, newest, thread_of
+from resume_conform.guard.langgraph.validation import Graph, Schema
 from resume_conform.guard.steps import Background, Protocol, blocking, off_loop
 from resume_conform.guard.stores import Address
 

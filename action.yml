@@ -4,7 +4,7 @@ description: Crash-test how agent frameworks resume, and fail on a departure fro
 # Lists are separated by spaces or line breaks. Inputs reach the scripts through `env` only.
 inputs:
   frameworks:
-    description: NAME[@VERSION] for each framework. Empty runs the five main ones.
+    description: NAME[@VERSION] for each framework, or all. Empty runs the five main ones.
     default: ""
   variants:
     description: Only these variants. Globs are allowed.

@@ -6,7 +6,8 @@ import pytest
 
 from resume_conform.adapters.reference import ADAPTER
 from resume_conform.conformance.scoring.history import History
-from resume_conform.ledger.causes import FIXES, Cause
+from resume_conform.conformance.advice import FIXES
+from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.database import Ledger
 from resume_conform.scenarios.catalogue import SCENARIOS
 from support import measure

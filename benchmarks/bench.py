@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from resume_conform.conformance.runner import environments, launcher, selection
+
 COMMAND = [sys.executable, "-m", "resume_conform"]
 missed = []
 
@@ -55,7 +57,10 @@ def show(what, figure, met=True, target=""):
 
 def trial():
     """One more trial: the slope between a short run and a long one, so that start-up cancels."""
-    for framework, variant, ratio in (("langgraph", "graph", 15), ("crewai", "flow", 30)):
+    for framework, variant, backend, ratio in (
+        ("langgraph", "graph", "sqlite", 25),
+        ("crewai", "flow", "json", 50),
+    ):
         case = ["run", f"--framework={framework}", f"--variant={variant}", "--out=run"]
         case += ["--scenario=crash-after-write"]
         cost(*case)  # Builds the environment.
@@ -68,11 +73,33 @@ def trial():
         show(
             f"{framework}: warm as a share of cold", f"1/{times:.0f}", times >= ratio, f"1/{ratio}"
         )
+        alone = in_one_process(framework, variant, backend)
+        show(f"{framework}: the same work in one process", f"{alone * 1000:.0f} ms")
+        times, target = each["warm"] / alone, "3 times" * (framework == "langgraph")
+        show(
+            f"{framework}: warm against that",
+            f"{times:.1f} times",
+            not target or times <= 3,
+            target,
+        )
+
+
+def in_one_process(framework, variant, backend):
+    """In the environment of the run just made, and with the variables that a worker gets."""
+    (target,) = json.loads(Path("run/results.json").read_text())["targets"]
+    python = environments.folder_holding(target["packages"]) / "bin/python"
+    adapter, script = selection.find_adapter(framework), Path(__file__).with_name("one_process.py")
+    with tempfile.TemporaryDirectory() as folder:
+        launcher.stage(adapter, Path(folder))
+        variables = launcher.scratch_variables(adapter, Path(folder)) | {"PYTHONPATH": folder}
+        command = [python, "-P", script, adapter.driver, variant, backend, target["version"]]
+        printed = subprocess.run(command, env=variables, capture_output=True, check=True).stdout
+    return float(printed.split()[-1])
 
 
 def five():
     cost("run", "--scenario=crash-after-write", "--out=run")  # Builds the environments.
-    for name, options, limit in (("plain", [], 90), ("--deep", ["--deep", "--seed=1"], 360)):
+    for name, options, limit in (("plain", [], 60), ("--deep", ["--deep", "--seed=1"], 360)):
         whole = cost("run", *options, "--out=five")
         show(
             f"five frameworks, {name}",
@@ -82,6 +109,11 @@ def five():
         )
         show("  cores kept busy", f"{whole.cpu / whole.seconds:.2f}")
         show("  controller's memory", f"{whole.megabytes:.0f} MB", whole.megabytes < 200, "200 MB")
+
+
+def nine():
+    cost("run", "--framework=all", "--scenario=crash-after-write", "--out=run")
+    show("nine frameworks, plain", f"{cost('run', '--framework=all', '--out=run').seconds:.0f} s")
 
 
 def scale():
@@ -138,7 +170,7 @@ def startup():
     show("--help", f"{min(cost('--help').cpu for _ in range(5)) * 1000:.0f} ms CPU")
 
 
-PARTS = {part.__name__: part for part in (startup, trial, five, scale, reports, check)}
+PARTS = {part.__name__: part for part in (startup, trial, five, nine, scale, reports, check)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,10 +1,11 @@
 """Runs every command in the README and the docs, as written: `nox -s doc_commands`.
 
-Each page gets a fresh clone, and its commands run there in order, with whichever resume-conform
-is on PATH. Name pages after `--` to run only those.
+The README gets a fresh clone, and any other page a folder with the examples. Its commands run there
+in order, with whichever resume-conform is on PATH. Name pages after `--` to run only those.
 """
 
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ ROOT = Path(__file__).parents[1]
 
 # The project's own checks, which `.ci/run` runs, and the runs that `nox -s publish` makes.
 RUN_ELSEWHERE = re.compile(r"\bnox\b|\.venv/bin/pytest")
+# A gate that fails, or a draft that is not finished, is what these are there to show.
+SAID_TO_EXIT = {r"conform check .*langgraph|conform diff": 1, r"conform init": 3}
 GENERATED = "results.md"
 
 
@@ -29,14 +32,16 @@ def commands(page):
 
 def failures(page):
     with tempfile.TemporaryDirectory() as clone:
-        subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
+        if page.name == "README.md":
+            subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
+        else:
+            shutil.copytree(ROOT / "examples", Path(clone, "examples"))
         for command in commands(page):
             if RUN_ELSEWHERE.search(command):
                 continue
             ran = subprocess.run(["bash", "-c", command], cwd=clone, capture_output=True, text=True)
-            # Status 1 is a gate that failed, which is what some of them are there to show.
-            may_find = re.search(r"resume-conform (check|diff)|--baseline|--strict", command)
-            worked = ran.returncode in ((0, 1) if may_find else (0,))
+            others = (status for words, status in SAID_TO_EXIT.items() if re.search(words, command))
+            worked = ran.returncode in (0, *others)
             print(f"{ran.returncode}  {page.name}: {command}", flush=True)
             if not worked or "Traceback" in ran.stderr:
                 print(ran.stdout[-1000:], ran.stderr[-1000:])

@@ -97,9 +97,9 @@ def test_an_unreleased_checkout_is_what_gets_tested(tmp_path):
     subprocess.run([*uv, *install, "apache-burr==0.43.0"], check=True)
     (site,) = venv.glob("lib/*/site-packages")
     (site / "editable.pth").write_text(str(checkout))
-    edit(*checkout.glob("apache_burr-*/METADATA"), "Version: 0.43.0", "Version: 0.44.0.dev1+gabc")
+    edit(*checkout.glob("apache_burr-*/METADATA"), "Version: 0.43.0", "Version: 0.1.dev1+gabc")
     edit(checkout / "burr/core/persistence.py", "sequence_id DESC", "sequence_id ASC")
     options = ("--adapter", EXAMPLE, "--python", venv, "--scenario=crash-while-parked")
     run = measure(tmp_path / "run", *options, "--scenario=double-resume")
-    assert {row["version"] for row in run.where()} == {"0.44.0.dev1+gabc"}
+    assert {row["version"] for row in run.where()} == {"0.1.dev1+gabc"}
     assert run.result("persister", "double-resume", "CO")["verdict"] == "fail"

@@ -20,6 +20,9 @@ async def releases_of(wanted: Wanted, given: Environment | None) -> list[str]:
         found = list(allowed.filter(own)) if allowed else [adapter.default_release]
     elif given:
         found = [_installed(adapter, allowed, given)]
+        # A checkout with no tags calls itself 0.0.0 or 0.1.dev1, however new it is.
+        if (own_name := _exact(found[0])) and (own_name.is_devrelease or not any(own_name.release)):
+            return [str(own_name)]
     elif version is None:
         found = [adapter.default_release]
     elif version == "latest":

@@ -70,7 +70,7 @@ class TeamDriver:
         team = self._new_team()
         try:
             await team.load_state(stop.state)
-        except ValueError as complaint:
+        except (TypeError, ValueError) as complaint:
             return Stored(exists=True, trail=trail, damage=str(complaint))
         return Stored(exists=True, trail=trail)
 

@@ -101,3 +101,10 @@ def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]
     measure(tmp_path / "run", "--framework", "autogen@0.5.7", *filters).assert_table(OLDEST_RELEASE)
+
+
+@pytest.mark.slow
+def test_state_that_the_next_release_cannot_load_is_a_stuck_run(tmp_path):
+    releases = ("--framework=autogen@0.6.1", "--framework=autogen@0.6.2")
+    run = measure(tmp_path, *releases, "--variant=graphflow", "--scenario=upgrade")
+    assert run.result("graphflow", "upgrade", "LIVE")["kind"] == "stuck"

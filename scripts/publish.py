@@ -94,7 +94,12 @@ def with_and_without(run):
 
 
 def history(name, run):
-    changes = release_changes(between_releases(run))
+    # Verdicts only: between single trials, the counts alone can differ by a framework's own race.
+    rows = (
+        [cell.partition("; effects")[0] for cell in row]
+        for row in release_changes(between_releases(run))
+    )
+    changes = [(case, before, after) for case, before, after in rows if before != after]
     listed = text_table(("Case", "Before", "After"), changes) if changes else "No verdict changes."
     return [command(name), matrix_markdown(run, key=False), listed]
 

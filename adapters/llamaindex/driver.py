@@ -7,9 +7,12 @@ from resume_conform.adapters.driver import Driver, Setup
 from resume_conform.adapters.llamaindex.snapshot import SnapshotDriver
 
 # Loaded once in the fork server, not in every worker. The snapshot variants run without the
-# server package, and older releases lack the framework's two lazy imports.
+# server package, and older releases lack some of the framework's lazy imports.
 for _module in (
     "resume_conform.adapters.llamaindex.server",
+    "llama_agents.server._store.sqlite.migrations",
+    "importlib.resources.readers",
+    "workflows.plugins.basic",
     "workflows.representation.validate",
     "workflows.runtime.verbose",
 ):

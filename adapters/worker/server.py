@@ -6,6 +6,7 @@ never runs a workflow or opens a database: either would poison the children.
 Requests come as lines of JSON on standard input, and replies leave on the original standard output.
 """
 
+import concurrent.futures.thread  # noqa: F401  Or each worker would, at its first to_thread.
 import contextlib
 import gc
 import json

@@ -88,7 +88,11 @@ class Adapter:
     """The release that the adapter was last verified on."""
     oldest_release: str
     driver: str
-    """`module:callable`. Workers import the module and call it with a `Setup` to get a `Driver`."""
+    """`module:callable`. Workers import the module and call it with a `Setup` to get a `Driver`.
+
+    If the module has a `precompile(plan)`, that is called before workers are forked, once for
+    each plan, to fill a cache. Like an import, it must run no workflow and open no database.
+    """
     variants: tuple[Variant, ...]
     python: str = ">=3.11"
     environment: Mapping[str, str] = field(default_factory=dict)

@@ -6,9 +6,11 @@ from typing import Any
 from crewai.memory.storage.factory import set_memory_storage_factory
 
 from resume_conform.adapters.crewai.crews import CheckpointedCrew
+from resume_conform.adapters.crewai.flow_classes import main_flow
 from resume_conform.adapters.crewai.flows import CheckpointedFlow, PersistedFlow
 from resume_conform.adapters.crewai.preload import preload
 from resume_conform.adapters.driver import Driver, Setup
+from resume_conform.adapters.plan import Plan
 
 # CrewAI serialises a checkpoint while other threads add to it. If Python switches threads just
 # then, pydantic panics and the run fails, in any scenario and in its control. With an interval
@@ -31,6 +33,10 @@ def create(setup: Setup) -> Driver:
         case "crew":
             return CheckpointedCrew(setup)
     raise ValueError(f"unknown variant {setup.variant!r}")
+
+
+def precompile(plan: Plan) -> None:
+    main_flow(plan)
 
 
 def _no_memory(spec: str) -> Any:

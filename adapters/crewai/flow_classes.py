@@ -1,5 +1,6 @@
 """Compiles a plan to a Flow class, with the decorators that one would write by hand."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,9 @@ from crewai.flow.flow import Flow, FlowState, and_, listen, or_, router, start
 
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
+
+RUN = "run"
+"""The flow's id and the name of its class. A sub-workflow goes by its own name."""
 
 
 class State(FlowState):
@@ -25,14 +29,21 @@ class Park:
         raise HumanFeedbackPending(context=context)
 
 
-RunChild = Callable[[Nested], TrailFlow]
-"""Runs a sub-workflow to its end and returns its flow."""
+class Host:
+    """What a flow's methods call. The driver fills it in, later than a class may be compiled."""
+
+    bodies: Bodies
+    run_child: Callable[[Nested], TrailFlow]
+    """Runs a sub-workflow to its end and returns its flow."""
+
+
+HOST = Host()
 
 Method = Callable[..., Any]
 """Its first parameter must be named `self`: CrewAI passes a result to any other."""
 
 
-def compile_flow(name: str, plan: Plan, bodies: Bodies, run_child: RunChild) -> type[TrailFlow]:
+def compile_flow(name: str, plan: Plan) -> type[TrailFlow]:
     methods: dict[str, Method] = {}
 
     def define(name: str, method: Method, *decorators: Callable[[Any], Any]) -> str:
@@ -47,21 +58,21 @@ def compile_flow(name: str, plan: Plan, bodies: Bodies, run_child: RunChild) -> 
         match shape:
             case Step():
                 follows = start() if trigger is None else listen(trigger)
-                return define(shape.name, _step(shape, bodies), follows)
+                return define(shape.name, _step(shape), follows)
             case Gate(asks=(ask,), before=before):
                 # The pause comes when a method returns, and the answer goes to its listener.
                 asked = define(
                     before.name if before else f"ask_{ask}",
-                    _step(before, bodies) if before else lambda self: ask,
+                    _step(before) if before else lambda self: ask,
                     human_feedback(message=ask, provider=Park()),
                     listen(trigger),
                 )
-                return define(shape.name, _act(shape, bodies), listen(asked))
+                return define(shape.name, _act(shape), listen(asked))
             case Parallel():
                 return and_(*(add(step, trigger) for step in shape.steps))
             case Loop():
                 again, done = f"{shape.name}_again", f"{shape.name}_done"
-                turn = define(shape.name, _step(shape, bodies), listen(or_(trigger, again)))
+                turn = define(shape.name, _step(shape), listen(or_(trigger, again)))
                 define(
                     f"after_{shape.name}",
                     lambda self: again if shape.goes_on(self.state.trail) else done,
@@ -70,12 +81,12 @@ def compile_flow(name: str, plan: Plan, bodies: Bodies, run_child: RunChild) -> 
                 return done
             case Branch():
                 # A label that is also a method's name would make that method trigger itself.
-                define(shape.name, lambda self: f"to_{bodies.route(shape)}", router(trigger))
+                define(shape.name, lambda self: f"to_{HOST.bodies.route(shape)}", router(trigger))
                 return or_(*(add(arm, f"to_{arm.name}") for arm in shape.arms))
             case Nested():
                 return define(
                     shape.name,
-                    lambda self: self.state.trail.extend(run_child(shape).state.trail),
+                    lambda self: self.state.trail.extend(HOST.run_child(shape).state.trail),
                     listen(trigger),
                 )
         raise NotImplementedError(f"a flow cannot express {shape}")
@@ -86,21 +97,27 @@ def compile_flow(name: str, plan: Plan, bodies: Bodies, run_child: RunChild) -> 
     return type(name, (TrailFlow,), {"__module__": __name__, **methods})
 
 
-def _step(step: Step | Loop, bodies: Bodies) -> Method:
+@functools.cache
+def main_flow(plan: Plan) -> type[TrailFlow]:
+    """Defining the class is a third of a trial. An application does that at import, and so once."""
+    return compile_flow(RUN, plan)
+
+
+def _step(step: Step | Loop) -> Method:
     takes_output = isinstance(step, Step) and step.takes_output
 
     def method(self: TrailFlow, result: object = None) -> str:
         trail, output = self.state.trail, result if takes_output else None
-        return bodies.run(step, list(trail), output=output, write=trail.append)
+        return HOST.bodies.run(step, list(trail), output=output, write=trail.append)
 
     return method
 
 
-def _act(gate: Gate, bodies: Bodies) -> Method:
+def _act(gate: Gate) -> Method:
     def method(self: TrailFlow, result: object) -> str:
         # Whatever arrives in place of a HumanFeedbackResult is passed on as the answer.
         answers = {gate.asks[0]: getattr(result, "feedback", result)}
         trail = self.state.trail
-        return bodies.run(gate, list(trail), answers=answers, write=trail.append)
+        return HOST.bodies.run(gate, list(trail), answers=answers, write=trail.append)
 
     return method

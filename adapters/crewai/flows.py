@@ -13,17 +13,21 @@ from crewai.flow.persistence import SQLiteFlowPersistence, persist
 from crewai.flow.persistence.factory import set_flow_persistence_factory
 
 from resume_conform.adapters.crewai.checkpoints import Checkpoints, Entity, has_table
-from resume_conform.adapters.crewai.flow_classes import TrailFlow, compile_flow
+from resume_conform.adapters.crewai.flow_classes import (
+    HOST,
+    RUN,
+    TrailFlow,
+    compile_flow,
+    main_flow,
+)
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
 from resume_conform.adapters.plan import Loop, Nested, Plan
-
-RUN = "run"
-"""The flow's id and the name of its class. A sub-workflow goes by its own name."""
 
 
 class _FlowDriver:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        HOST.bodies, HOST.run_child = setup.bodies, self._run_child
         self._database = setup.store / "flows.db"
         self._final_trail: Sequence[object] | None = None
         # A flow restored from a checkpoint is built without arguments, so the default store is
@@ -39,7 +43,7 @@ class _FlowDriver:
         return self._compile(RUN, self._setup.plan)
 
     def _compile(self, name: str, plan: Plan) -> type[TrailFlow]:
-        return compile_flow(name, plan, self._setup.bodies, self._run_child)
+        return main_flow(plan) if name == RUN else compile_flow(name, plan)
 
     def _run_child(self, nested: Nested) -> TrailFlow:
         raise NotImplementedError

@@ -11,6 +11,7 @@ import contextlib
 import gc
 import json
 import os
+import pickle
 import pkgutil
 import select
 import shutil
@@ -64,6 +65,7 @@ class _Server:
         self._warm = warm
         self._replies = replies
         self._workers: dict[int, int] = {}  # The controller's ticket for each pid.
+        self._plans: set[str] = set()
         self._woken, self._wake = os.pipe()
 
     def serve(self) -> bool:
@@ -83,6 +85,7 @@ class _Server:
             self._reply(ready=True)
             for request in self._requests():
                 if "job" in request:
+                    self._precompile(request["job"].pop("plan"))
                     self._spawn(request["ticket"], request["job"], factory)
                 elif "close" in request:
                     return True
@@ -102,6 +105,14 @@ class _Server:
         gc.freeze()  # Or the first collection in each child copies every page.
         gc.enable()
         return factory
+
+    def _precompile(self, pickled_plan: str) -> None:
+        module = sys.modules.get(self._driver.partition(":")[0])
+        if module and hasattr(module, "precompile") and pickled_plan not in self._plans:
+            self._plans.add(pickled_plan)
+            with contextlib.suppress(Exception):  # The worker will meet it again, and report it.
+                module.precompile(pickle.loads(bytes.fromhex(pickled_plan)))
+            gc.freeze()
 
     def _requests(self) -> Iterator[dict[str, Any]]:
         pending = b""

@@ -6,6 +6,7 @@ Nothing happens in the background: messages are recorded, and barriers released,
 
 import asyncio
 import contextlib
+import pickle
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable
@@ -89,6 +90,7 @@ class Trial:
             self._job = {
                 "folder": str(self._folder),
                 "environment": scratch_variables(self.target.adapter, self._folder),
+                "plan": pickle.dumps(self._plan, protocol=5).hex(),
                 "allowed_hosts": self.store.hosts,
             }
             await self.store.create()

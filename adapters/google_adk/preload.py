@@ -8,6 +8,7 @@ from google.genai import types
 _LAZY_MODULES = (
     "agents._agent_router",
     "apps.compaction",
+    "auth.auth_preprocessor",
     "flows.llm_flows.auto_flow",
     "models.google_llm",
     "sessions._rewind_utils",

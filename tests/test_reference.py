@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from resume_conform.adapters.reference import ADAPTER
-from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.advice import FIXES
+from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.database import Ledger
 from resume_conform.scenarios.catalogue import SCENARIOS

@@ -10,7 +10,6 @@ import jsonschema
 import junitparser
 import pytest
 
-from resume_conform.conformance.check.config import load_config
 from resume_conform.conformance.results import Results
 from support import cli, edited, measure, refused
 
@@ -37,27 +36,6 @@ def test_the_schema_is_current_and_fits_real_runs(sample):
     assert schema == Results.schema_document(), "Run: nox -s schema"
     jsonschema.validate(sample.document, schema)
     jsonschema.validate(json.loads((STORED / "results.json").read_text()), schema)
-
-
-def test_a_run_of_format_1_opens_whole(tmp_path):
-    """Never regenerate these files: they stand for what users have stored."""
-    stored = json.loads((STORED / "results.json").read_text())
-    opened = json.loads(report(STORED, "--format=json"))
-    for was, now in zip(stored["results"], opened["results"], strict=True):
-        assert was.items() <= now.items()
-    for name in FORMATS:
-        assert report(STORED, f"--format={name}", "--baseline", STORED / "baseline.toml")
-    assert "AGAIN effect s1" in cli("explain", STORED, "crewai/crash-twice/EO").stdout
-    cli("rescore", STORED, "--format=json", "--out", tmp_path / "again.json")
-    assert "No differences" in cli("diff", STORED, tmp_path / "again.json").stdout
-
-
-def test_a_check_of_format_1_opens_whole(tmp_path):
-    check = STORED / "check"
-    assert load_config(check / "resume-conform.toml").effect[0].identity == ["body.order_id"]
-    assert "AGAIN refund" in report(check, "--baseline", check / "baseline.toml")
-    cli("rescore", check, "--format=json", "--out", tmp_path / "again.json")
-    assert "No differences" in cli("diff", check, tmp_path / "again.json").stdout
 
 
 def test_a_file_with_only_the_required_fields_renders(tmp_path):

@@ -124,7 +124,7 @@ def schema(session):
     """Write docs/results.schema.json from the models."""
     session.install("-e", ".")
     code = (
-        "import json; from resume_conform.conformance.results import Results;"
+        "import json; from resume_conform.conformance.results.records import Results;"
         "print(json.dumps(Results.schema_document()))"
     )
     document = json.loads(session.run("python", "-c", code, silent=True))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from resume_conform.adapters.plan import Branch, Gate, Loop, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Plan, Step
 
 
 class Bodies(Protocol):
@@ -17,7 +17,7 @@ class Bodies(Protocol):
 
     def run(
         self,
-        step: Step | Gate | Loop,
+        step: Step | Approval | Loop,
         trail: Sequence[object],
         *,
         answers: Mapping[str, object] | None = None,
@@ -33,7 +33,7 @@ class Bodies(Protocol):
 
     async def arun(
         self,
-        step: Step | Gate | Loop,
+        step: Step | Approval | Loop,
         trail: Sequence[object],
         *,
         answers: Mapping[str, object] | None = None,

@@ -16,7 +16,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Gate:
+class Approval:
     """Pauses for each of `asks` in turn, then runs its body with the answers, which are strings.
 
     Where the framework can pause inside a step, all of this is one step.
@@ -66,7 +66,10 @@ class Nested:
     plan: "Plan"
 
 
-Shape = Step | Gate | Parallel | Loop | Branch | Nested
+Gate = Approval
+"""Another name for it, which adapters may import."""
+
+Shape = Step | Approval | Parallel | Loop | Branch | Nested
 
 Plan = tuple[Shape, ...]
 """Shapes in sequence. The first is a Step, and so is any neighbour of a Parallel, Loop, Branch

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from resume_conform.conformance.runner import environments, launcher, selection
+from resume_conform.conformance.frameworks import launcher, selection
+from resume_conform.conformance.install import environments
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
 missed = []

@@ -17,8 +17,8 @@ def baseline(
     Updating a file keeps its comments, its racy marks and its entries for other cases.
     """
     from resume_conform.cli.output import stdout_screen
-    from resume_conform.conformance.baseline import load_baseline, update_baseline
-    from resume_conform.conformance.loading import load_results
+    from resume_conform.conformance.results.baseline import load_baseline, update_baseline
+    from resume_conform.conformance.results.loading import load_results
 
     results = load_results(run)
     changed = update_baseline(out, results)

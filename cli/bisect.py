@@ -34,9 +34,9 @@ def bisect(
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
     from resume_conform.cli.status import Status
-    from resume_conform.conformance.runner import bisect as bisecting
-    from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.conformance.runner.session import Request
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.runs import bisect as bisecting
+    from resume_conform.conformance.runs.session import Request
     from resume_conform.reports.bisect import show_boundary, show_probe
 
     variants, backends = [variant] if variant else [], [backend] if backend else []

@@ -32,8 +32,8 @@ def check(
     """
     from resume_conform.cli.gates import Gates
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.check.session import CheckRequest, CheckSession
-    from resume_conform.conformance.runner.run import interruptible, measure_all
+    from resume_conform.conformance.apps.session import CheckRequest, CheckSession
+    from resume_conform.conformance.runs.run import interruptible, measure_all
 
     gates = Gates.of(strict=False, baseline=baseline)
     session = CheckSession(

@@ -52,12 +52,12 @@ def diff(
 
     from resume_conform.cli.output import emit, refuse_to_overwrite
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance import diff as comparing
-    from resume_conform.conformance.diff import Change
-    from resume_conform.conformance.loading import load_results
-    from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.conformance.runner.session import Request
-    from resume_conform.conformance.runner.sides import both_sides, narrowed
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.results import diff as comparing
+    from resume_conform.conformance.results.diff import Change
+    from resume_conform.conformance.results.loading import load_results
+    from resume_conform.conformance.runs.diff import both_sides, narrowed
+    from resume_conform.conformance.runs.session import Request
     from resume_conform.reports import differences
     from resume_conform.reports.document import show_document
     from resume_conform.reports.html import document_html

@@ -22,8 +22,8 @@ def envs(
 ) -> None:
     """List the cached environments with their sizes, or prune them."""
     from resume_conform.cli.output import stdout_screen
-    from resume_conform.conformance.runner import cache
-    from resume_conform.conformance.runner.environments import environments_folder
+    from resume_conform.conformance.install import cache
+    from resume_conform.conformance.install.environments import environments_folder
 
     entries = cache.entries(patterns or (), prune=prune)
     if as_json:

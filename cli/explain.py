@@ -21,9 +21,9 @@ def explain(
     from contextlib import closing
 
     from resume_conform.cli.output import stdout_screen
-    from resume_conform.conformance.folder import RunFolder
-    from resume_conform.conformance.loading import load_results
-    from resume_conform.conformance.lookup import find_case, telling_trial
+    from resume_conform.conformance.results.folder import RunFolder
+    from resume_conform.conformance.results.loading import load_results
+    from resume_conform.conformance.results.lookup import find_case, telling_trial
     from resume_conform.reports.explanation import show_timeline, show_verdicts
 
     results, folder = find_case(load_results(run, whole=False), case), RunFolder.of(run)

@@ -6,7 +6,7 @@ from resume_conform.cli.gates import Gates
 from resume_conform.cli.options import Format
 from resume_conform.cli.output import emit
 from resume_conform.cli.status import Status
-from resume_conform.conformance.loading import Runs
+from resume_conform.conformance.results.loading import Runs
 from resume_conform.reports.badge import badge
 from resume_conform.reports.html import run_html
 from resume_conform.reports.junit import junit

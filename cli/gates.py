@@ -5,10 +5,10 @@ from pathlib import Path
 
 from resume_conform.cli.output import stdout_screen
 from resume_conform.cli.status import Status
-from resume_conform.conformance.baseline import Baseline, Departure, load_baseline
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Results
+from resume_conform.conformance.results.baseline import Baseline, Departure, load_baseline
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Results
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports.screen import Screen
 from resume_conform.reports.terminal import show_run
 from resume_conform.reports.wording import counted

@@ -34,11 +34,11 @@ def init(
     import tomlkit
 
     from resume_conform.cli.output import stdout_screen
-    from resume_conform.conformance.check.config import FORMAT, MAX_BYTES, parse_config
-    from resume_conform.conformance.check.draft import draft
-    from resume_conform.conformance.check.session import require_programs
+    from resume_conform.conformance.apps.config import FORMAT, MAX_BYTES, parse_config
+    from resume_conform.conformance.apps.draft import draft
+    from resume_conform.conformance.apps.session import require_programs
     from resume_conform.conformance.files import read_text, write_atomically
-    from resume_conform.conformance.runner.run import interruptible
+    from resume_conform.conformance.runs.run import interruptible
 
     typed = {
         "start": start,

@@ -19,7 +19,7 @@ def merge(
     """Put the shards of a run together. A missing or repeated one is refused."""
     from resume_conform.cli.gates import Gates
     from resume_conform.cli.output import refuse_to_overwrite
-    from resume_conform.conformance import merge as merging
+    from resume_conform.conformance.results import merge as merging
 
     refuse_to_overwrite(out, *shards)
     gates = Gates.of(strict, baseline)

@@ -13,16 +13,21 @@ from typing import Any
 import pytest
 
 from resume_conform.cli.options import add_adapters
-from resume_conform.conformance.baseline import load_baseline
-from resume_conform.conformance.check.session import AppCase, CheckRequest, CheckSession
-from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.apps.session import AppCase, CheckRequest, CheckSession
+from resume_conform.conformance.engine.cases import Case
 from resume_conform.conformance.errors import SetupError, UsageError
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Result, TargetRecord, is_measured, outcomes_of
-from resume_conform.conformance.runner.cases import Case
-from resume_conform.conformance.runner.lab import Targets
-from resume_conform.conformance.runner.run import Measuring
-from resume_conform.conformance.runner.session import Request, Session
+from resume_conform.conformance.frameworks.lab import Targets
+from resume_conform.conformance.results.baseline import load_baseline
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import (
+    Result,
+    TargetRecord,
+    is_measured,
+    outcomes_of,
+)
+from resume_conform.conformance.runs.run import Measuring
+from resume_conform.conformance.runs.session import Request, Session
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports import wording
 
 

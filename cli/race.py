@@ -51,8 +51,8 @@ def race(
     """
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.runner import race as racing
-    from resume_conform.conformance.runner.lab import Targets
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.runs import race as racing
     from resume_conform.reports.race import show_races
 
     wanted = Targets(

@@ -28,11 +28,11 @@ def replay(
     """
     from resume_conform.cli.output import refuse_to_overwrite, stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.loading import load_results
-    from resume_conform.conformance.lookup import find_case
-    from resume_conform.conformance.runner import replay as replaying
-    from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.conformance.runner.session import Request
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.results.loading import load_results
+    from resume_conform.conformance.results.lookup import find_case
+    from resume_conform.conformance.runs import replay as replaying
+    from resume_conform.conformance.runs.session import Request
     from resume_conform.reports.explanation import show_verdicts
 
     stored = load_results(run, whole=False)

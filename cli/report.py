@@ -26,7 +26,7 @@ def report(
     from resume_conform.cli.formats import emit_runs
     from resume_conform.cli.gates import Gates
     from resume_conform.cli.output import refuse_to_overwrite
-    from resume_conform.conformance.loading import Runs, load_results
+    from resume_conform.conformance.results.loading import Runs, load_results
 
     refuse_to_overwrite(out, *runs, baseline)
     gates = Gates.of(strict, baseline)

@@ -23,10 +23,10 @@ def rescore(
     from resume_conform.cli.formats import emit_runs
     from resume_conform.cli.gates import Gates
     from resume_conform.cli.output import refuse_to_overwrite
-    from resume_conform.conformance import rescore as rescoring
     from resume_conform.conformance.errors import UsageError
-    from resume_conform.conformance.folder import RunFolder
-    from resume_conform.conformance.loading import Runs
+    from resume_conform.conformance.results import rescore as rescoring
+    from resume_conform.conformance.results.folder import RunFolder
+    from resume_conform.conformance.results.loading import Runs
 
     refuse_to_overwrite(out, run, baseline)
     gates = Gates.of(strict, baseline)

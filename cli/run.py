@@ -61,9 +61,9 @@ def run(
     """
     from resume_conform.cli.gates import Gates
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.runner import run as runner
-    from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.conformance.runner.session import Request
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.runs import run as runner
+    from resume_conform.conformance.runs.session import Request
 
     gates = Gates.of(strict, baseline)
     if seed is None and gates.baseline:

@@ -28,10 +28,10 @@ def smoke(
     """
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.runner import selection
-    from resume_conform.conformance.runner import smoke as smoking
-    from resume_conform.conformance.runner.lab import Targets
-    from resume_conform.conformance.runner.session import Request
+    from resume_conform.conformance.frameworks import selection
+    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.runs import smoke as smoking
+    from resume_conform.conformance.runs.session import Request
     from resume_conform.reports.smoke import show_probes
     from resume_conform.reports.wording import counted
 

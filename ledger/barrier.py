@@ -57,7 +57,7 @@ class Channel:
 
     def arrive(self, point: str, name: str, **fields: Any) -> Order:
         """Block until the controller lets this thread go on, if it ever does."""
-        return self._ask("arrival", point=point, name=name, **fields)
+        return self._ask("arrival", place=point, name=name, **fields)
 
     def look_up(self, step: str, key: str) -> str | None:
         known = self._ask("lookup", step=step, key=key)

@@ -1,45 +1,63 @@
-"""The requests that a trial makes of a framework, and the faults planned for them."""
+"""The calls that a schedule makes, and the faults that are planned for them.
 
-from dataclasses import dataclass
+These are stored in ledgers and written in scenario files, so their fields are part of two formats.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+STORED_AS_POINT = {"alias": "point"}
+"""Marks a `place` field, which the ledger's format calls "point"."""
 
-class Point(StrEnum):
-    """Where a worker stops at a barrier."""
+
+class Place(StrEnum):
+    """The kinds of barrier at which a process stops and reports."""
 
     BEFORE_EFFECT = "before-effect"
     AFTER_EFFECT = "after-effect"
     AFTER_WRITE = "after-write"
-    """The step has changed the state and not yet returned."""
+    """The step has changed the state and has not yet returned."""
     ROUTER = "router"
     PARKED = "parked"
+    """The call has returned, and the run is waiting for an answer."""
     STORE = "store"
-    """Just before a mutation of the store."""
+    """Just before a write to the store."""
+
+    @property
+    def is_in_a_step(self) -> bool:
+        return self in (Place.BEFORE_EFFECT, Place.AFTER_EFFECT, Place.AFTER_WRITE)
 
 
 class Action(StrEnum):
     KILL = "kill"
     RAISE = "raise"
-    """Raise there. In the store, every later mutation fails too, as on a full disk."""
+    """Make it fail there. In the store every later write fails too, as on a full disk."""
     CORRUPT = "corrupt"
     """Make the step put None in the state, in place of its token."""
     HOLD = "hold"
     """Hold it there while the fault's racer makes its call."""
     STALL = "stall"
-    """Hold this and every later mutation, and kill the process once it can do no more."""
+    """Hold this write and every later one, and kill the process once it can do no more."""
     LOSE_REPLY = "lose-reply"
+    """Break the connection of a request to a stand-in."""
     EXPIRE_KEYS = "expire-keys"
+    """Make the provider forget its idempotency keys."""
     LOCK = "lock"
     """Hold the write lock of an application's SQLite file."""
+
+    @property
+    def kills(self) -> bool:
+        return self in (Action.KILL, Action.STALL)
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Strikes the `occurrence`th arrival that matches `point` and `name`; None matches any."""
+    """Strikes the `occurrence`th arrival that matches `place` and `name`. None matches any."""
 
     action: Action
-    point: Point | None = None
+    place: Place | None = field(default=None, metadata=STORED_AS_POINT)
     name: str | None = None
     occurrence: int = 1
     after_effect: str | None = None
@@ -47,16 +65,32 @@ class Fault:
     once_stored: tuple[str, ...] = ()
     """Hold the step at its entry until the store shows these steps."""
     once_finished: tuple[str, ...] = ()
-    """Hold it there until these steps have changed the state, stored or not."""
+    """Hold it there until these steps have changed the state, whether or not they are stored."""
     racer: "Call | None" = None
     optional: bool = False
-    """The run may end before the fault is reached."""
+    """The call may end without reaching the fault."""
+    then: Action | None = None
+    """A second action at the same barrier."""
+    sweep: Literal["each", "random"] | None = None
+    """Choose the barrier from those that the control passed: each in turn, or by the seed."""
+
+
+@dataclass(frozen=True)
+class Race:
+    """Several processes send one call by the clock, with none of them held for another."""
+
+    racers: int
+    offset_ms: int
+    """How long after the first process the others send it."""
+    duration_ms: int
+    """How long every step is made to take."""
 
 
 @dataclass(frozen=True)
 class Call:
-    verb: Literal["start", "recover", "answer", "fork", "approve", "reject"]
-    """The last two are commands of an application."""
+    verb: Literal["start", "recover", "answer", "fork", "approve", "reject", "finish"]
+    """An application has `approve` and `reject` for `answer`. Its `finish` stands for whichever
+    commands its status asks for, until the run has ended."""
     pause: str | None = None
     value: str | int | None = None
     by_address: bool = False
@@ -65,11 +99,27 @@ class Call:
     if_unfinished: bool = False
     """Leave the call out if the run has finished."""
     rewind: bool = False
-    """First put the store back as it was at the last kill, and use another hash seed."""
+    """First put the store back as it was at the last fault, and use another hash seed."""
     live: bool = False
     """Send it to the process that holds the run, if the target keeps its runs in one."""
     previous_release: bool = False
+    race: Race | None = None
 
     @property
     def is_valid_answer(self) -> bool:
         return self.pause is not None and isinstance(self.value, str) and not self.wrong_key
+
+
+Schedule = tuple[Call, ...]
+
+
+def with_racers(schedule: Iterable[Call]) -> Iterator[Call]:
+    """Every call of a schedule, each followed by the one that races it."""
+    for call in schedule:
+        yield call
+        if call.fault and call.fault.racer:
+            yield from with_racers([call.fault.racer])
+
+
+def faults_in(schedule: Iterable[Call]) -> list[Fault]:
+    return [call.fault for call in with_racers(schedule) if call.fault]

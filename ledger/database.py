@@ -5,10 +5,11 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from resume_conform.ledger import events
 from resume_conform.ledger.errors import UnreadableLedger
 from resume_conform.ledger.events import Began, Event
 
@@ -38,8 +39,28 @@ CREATE TABLE events (
 CREATE INDEX events_by_trial ON events (trial);
 """
 
+# The names in the `type` column. They are part of the format, and stay when a class is renamed.
+_STORED_NAMES: dict[type, str] = {
+    events.Began: "Began",
+    events.Called: "Called",
+    events.Inexpressible: "Inexpressible",
+    events.Reached: "Reached",
+    events.Effect: "Effect",
+    events.LookedUp: "LookedUp",
+    events.Spared: "Spared",
+    events.Requested: "Requested",
+    events.Handled: "Handled",
+    events.Polled: "Polled",
+    events.Injected: "Injected",
+    events.LetGo: "Released",
+    events.Reported: "Reported",
+    events.Exited: "Exited",
+    events.Inspected: "Inspected",
+    events.Rewound: "Rewound",
+    events.Ended: "Ended",
+}
 _CODECS: dict[str, TypeAdapter[Any]] = {
-    kind.__name__: TypeAdapter(kind) for kind in get_args(Event)
+    name: TypeAdapter(kind) for kind, name in _STORED_NAMES.items()
 }
 
 
@@ -135,8 +156,8 @@ class Ledger:
         self._db.execute("UPDATE trials SET discarded = 1 WHERE id = ?", (trial,))
 
     def record(self, trial: int, event: Event) -> None:
-        kind = type(event).__name__
-        data = _CODECS[kind].dump_json(event, exclude_defaults=True).decode()
+        kind = _STORED_NAMES[type(event)]
+        data = _CODECS[kind].dump_json(event, exclude_defaults=True, by_alias=True).decode()
         self._db.execute(
             "INSERT INTO events (trial, type, data) VALUES (?, ?, ?)", (trial, kind, data)
         )
@@ -159,12 +180,12 @@ class Ledger:
     def history(self, trial: int) -> list[Event]:
         rows = self._query("SELECT type, data FROM events WHERE trial = ? ORDER BY id", (trial,))
         try:
-            events = [_CODECS[kind].validate_json(data, strict=True) for kind, data in rows]
+            history = [_CODECS[kind].validate_json(data, strict=True) for kind, data in rows]
         except (KeyError, ValidationError):
-            events = []
-        if not events or not isinstance(events[0], Began):
+            history = []
+        if not history or not isinstance(history[0], Began):
             raise UnreadableLedger(f"Trial {trial} in the ledger is malformed.")
-        return events
+        return history
 
     def _query(self, sql: str, parameters: tuple[object, ...] = ()) -> list[Any]:
         try:

@@ -7,10 +7,12 @@ that was computed again. In a trail, None stands for any value that is not a str
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.ledger.calls import STORED_AS_POINT, Action, Call, Place
 from resume_conform.ledger.causes import Promise
 
 Trail = tuple[str | None, ...]
+Kind = Literal["framework", "application"]
+"""The two kinds of target."""
 Trouble = Literal["unsupported", "inconclusive", "error"]
 RunStatus = Literal["waiting", "running", "done", "needs_human", "absent"]
 Handling = Literal["replayed", "replayed-500", "conflict", "mismatch", "failed", "dropped"]
@@ -39,6 +41,8 @@ class PlannedStep:
 
 @dataclass(frozen=True)
 class WatchedEffect:
+    """One of an application's effects, as its config declares it."""
+
     name: str
     needs: Literal["approve", "reject"] | None
     repeatable: bool
@@ -47,7 +51,7 @@ class WatchedEffect:
 
 @dataclass(frozen=True)
 class Watch:
-    """What a trial of an application is about."""
+    """What the scorer is told of an application: its effects, and what the trial does to them."""
 
     effects: tuple[WatchedEffect, ...]
     judged: tuple[str, ...]
@@ -65,7 +69,7 @@ class _Event:
 
 @dataclass(frozen=True)
 class Began(_Event):
-    """The first event: all that the scorer may know of the plan and the target."""
+    """The first event. It holds all that the scorer may know of the plan and the target."""
 
     steps: tuple[PlannedStep, ...]
     properties: tuple[str, ...]
@@ -78,6 +82,10 @@ class Began(_Event):
     racy: bool = False
     """The target declares that its own race decides how this comes out."""
     watch: Watch | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "application" if self.watch else "framework"
 
 
 @dataclass(frozen=True)
@@ -105,13 +113,13 @@ class Reached(_Event):
     """An arrival at a barrier. `name` is the step, the router or the store mutation."""
 
     call: int
-    point: Point
+    place: Place = field(metadata=STORED_AS_POINT)
     name: str
 
 
 @dataclass(frozen=True)
 class Effect(_Event):
-    """The effect happened: this row is its definition. It is also the arrival after the effect."""
+    """A step's effect, which consists of this row. It is also the arrival after the effect."""
 
     call: int
     step: str
@@ -177,15 +185,17 @@ class Injected(_Event):
 
     call: int
     action: Action
-    point: Point
+    place: Place = field(metadata=STORED_AS_POINT)
     name: str
 
 
 @dataclass(frozen=True)
-class Released(_Event):
+class LetGo(_Event):
+    """A call that was held for a racer went on."""
+
     call: int
     racer_waited: bool
-    """The racer had not finished: it stood still until the held call went on."""
+    """The racer had not finished. It was blocked, waiting for the held call."""
 
 
 @dataclass(frozen=True)
@@ -218,6 +228,13 @@ class Inspected(_Event):
 
 
 @dataclass(frozen=True)
+class Rewound(_Event):
+    """The store was put back as it was at the last fault, and this is what a read then showed."""
+
+    look: Inspected
+
+
+@dataclass(frozen=True)
 class Ended(_Event):
     """The last event. With `trouble`, the schedule was not played to its end."""
 
@@ -239,9 +256,10 @@ Event = (
     | Handled
     | Polled
     | Injected
-    | Released
+    | LetGo
     | Reported
     | Exited
     | Inspected
+    | Rewound
     | Ended
 )

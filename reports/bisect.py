@@ -1,7 +1,7 @@
 """A bisection in the terminal. Its last line names the release."""
 
-from resume_conform.conformance.diff import Pair
-from resume_conform.conformance.runner.bisect import Boundary, Probe
+from resume_conform.conformance.results.diff import Pair
+from resume_conform.conformance.runs.bisect import Boundary, Probe
 from resume_conform.reports.differences import package_changes, verdict_text
 from resume_conform.reports.screen import Screen
 

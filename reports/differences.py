@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.diff import Change, Difference, Pair
-from resume_conform.conformance.results import Result, TargetRecord, kinds_of
+from resume_conform.conformance.results.diff import Change, Difference, Pair
+from resume_conform.conformance.results.records import Result, TargetRecord, kinds_of
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports.document import Document, Section
 from resume_conform.reports.wording import counted, effect_counts, sentence
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from resume_conform.conformance.contract import Verdict, plainly
-from resume_conform.conformance.results import Result, outcomes_of
+from resume_conform.conformance.results.records import Result, outcomes_of
+from resume_conform.conformance.scoring.contract import Verdict, plainly
 from resume_conform.conformance.scoring.history import History
 from resume_conform.reports import wording
 from resume_conform.reports.screen import STYLES, Screen

@@ -8,13 +8,13 @@ from typing import Any
 
 import jinja2
 
-from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.diff import between_releases
-from resume_conform.conformance.folder import RunFolder
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.lookup import telling_trial
-from resume_conform.conformance.results import Result, outcomes_of
+from resume_conform.conformance.results.baseline import Departure
+from resume_conform.conformance.results.diff import between_releases
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.lookup import telling_trial
+from resume_conform.conformance.results.records import Result, outcomes_of
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.ledger.database import Ledger
 from resume_conform.ledger.errors import UnreadableLedger
 from resume_conform.reports import wording

@@ -4,7 +4,7 @@ from typing import Any
 
 from resume_conform.adapters.registry import installed_adapters
 from resume_conform.adapters.remedies import REMEDIES
-from resume_conform.conformance.contract import PROPERTIES
+from resume_conform.conformance.scoring.contract import PROPERTIES
 from resume_conform.reports.screen import Screen
 from resume_conform.scenarios.application import APP_SCENARIOS
 from resume_conform.scenarios.catalogue import GROUPS

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from resume_conform.conformance.baseline import Baseline
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.results import Result, Results, is_measured
+from resume_conform.conformance.results.baseline import Baseline
+from resume_conform.conformance.results.records import Result, Results, is_measured
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports import wording
 from resume_conform.reports.wording import printable
 

@@ -4,11 +4,11 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.diff import between_releases
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Results
+from resume_conform.conformance.results.baseline import Departure
+from resume_conform.conformance.results.diff import between_releases
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Results
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports import wording
 from resume_conform.reports.differences import release_changes
 from resume_conform.reports.document import Document

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from resume_conform.conformance.contract import MEANINGS, PROPERTIES, Verdict, plainly
-from resume_conform.conformance.results import APPLICATION, Result, Results, TargetRecord
+from resume_conform.conformance.results.records import APPLICATION, Result, Results, TargetRecord
+from resume_conform.conformance.scoring.contract import MEANINGS, PROPERTIES, Verdict, plainly
 
 _WORDS = {
     Verdict.PASS: "pass",

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from resume_conform.conformance.results import Race, RaceTarget
+from resume_conform.conformance.results.records import Race, RaceTarget
 from resume_conform.reports.screen import Screen, Styled
 from resume_conform.reports.wording import sentence
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports.wording import printable
 
 STYLES = {

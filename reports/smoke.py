@@ -4,8 +4,8 @@ import itertools
 import shlex
 from pathlib import Path
 
-from resume_conform.conformance.results import outcomes_of
-from resume_conform.conformance.runner.smoke import Probed
+from resume_conform.conformance.results.records import outcomes_of
+from resume_conform.conformance.runs.smoke import Probed
 from resume_conform.reports.screen import Screen
 
 _STYLES = {"ok": "green", "skipped": "dim", "look": "yellow", "broken": "bold red"}

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from resume_conform.conformance.baseline import Departure
-from resume_conform.conformance.diff import between_releases
-from resume_conform.conformance.folder import RunFolder
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Outcome, Result
+from resume_conform.conformance.results.baseline import Departure
+from resume_conform.conformance.results.diff import between_releases
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Outcome, Result
 from resume_conform.conformance.scoring.history import History
 from resume_conform.reports import wording
 from resume_conform.reports.differences import release_changes

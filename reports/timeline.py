@@ -9,17 +9,17 @@ from typing import Literal
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import first_line
 from resume_conform.ledger import events
-from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.ledger.calls import Action, Call, Place
 
 Mark = Literal["call", "effect", "duplicate", "fault", "kill", "store", "report", "note"]
 
 _WHERE = {
-    Point.BEFORE_EFFECT: "in {}, before its effect",
-    Point.AFTER_EFFECT: "in {}, after its effect",
-    Point.AFTER_WRITE: "in {}, after it changed the state",
-    Point.ROUTER: "in {}",
-    Point.PARKED: "while it waits for {}",
-    Point.STORE: "before the store's {}",
+    Place.BEFORE_EFFECT: "in {}, before its effect",
+    Place.AFTER_EFFECT: "in {}, after its effect",
+    Place.AFTER_WRITE: "in {}, after it changed the state",
+    Place.ROUTER: "in {}",
+    Place.PARKED: "while it waits for {}",
+    Place.STORE: "before the store's {}",
 }
 _FAULTS = {
     Action.KILL: "held {}",
@@ -33,8 +33,8 @@ _FAULTS = {
 }
 
 _AT_THE_PROVIDER = {
-    Point.BEFORE_EFFECT: "before {} is committed",
-    Point.AFTER_EFFECT: "before the reply",
+    Place.BEFORE_EFFECT: "before {} is committed",
+    Place.AFTER_EFFECT: "before the reply",
 }
 _HANDLINGS = {
     "replayed": "served the reply saved under the key",
@@ -104,11 +104,11 @@ def moments(history: History) -> Iterator[Moment]:
                     event, call, "note", f"no new effect: the remedy returns {event.token}"
                 )
             case events.Injected(call=call):
-                where = (_WHERE | _AT_THE_PROVIDER if watch else _WHERE)[event.point].format(
+                where = (_WHERE | _AT_THE_PROVIDER if watch else _WHERE)[event.place].format(
                     event.name
                 )
                 yield moment(event, call, "fault", _FAULTS[event.action].format(where))
-            case events.Released(call=call):
+            case events.LetGo(call=call):
                 waited = ", since the other call waited for it" if event.racer_waited else ""
                 yield moment(event, call, "fault", f"released{waited}")
             case events.Reported(call=call):

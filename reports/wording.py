@@ -5,10 +5,16 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 
-from resume_conform.conformance.advice import FIXES, HEADLINES
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.loading import Runs
-from resume_conform.conformance.results import Outcome, PromiseRecord, Result, Results, outcomes_of
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import (
+    Outcome,
+    PromiseRecord,
+    Result,
+    Results,
+    outcomes_of,
+)
+from resume_conform.conformance.scoring.advice import FIXES, HEADLINES
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.scenarios.application import APP_SCENARIOS
 from resume_conform.scenarios.catalogue import SCENARIOS
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from resume_conform.ledger.calls import Action, Point
+from resume_conform.ledger.calls import Action, Place
 
 Command = Literal["start", "approve", "reject", "recover"]
 Answer = Literal["approve", "reject"]
@@ -18,7 +18,7 @@ class AppScenario:
     name: str
     description: str
     faults: tuple[Action, ...] = ()
-    at: Point = Point.AFTER_EFFECT
+    at: Place = Place.AFTER_EFFECT
     """Before or after the stand-in commits the effect."""
     racer: Command | None = None
     answer: Answer = "approve"
@@ -43,7 +43,7 @@ APP_SCENARIOS = {
             "kill-before-commit",
             "Kill the application as its request arrives; the provider never acts on it.",
             (Action.KILL,),
-            Point.BEFORE_EFFECT,
+            Place.BEFORE_EFFECT,
         ),
         AppScenario(
             "kill-after-commit",
@@ -64,7 +64,7 @@ APP_SCENARIOS = {
             "provider-500",
             "The provider answers 500 once without acting, and saves that reply under the key.",
             (Action.RAISE,),
-            Point.BEFORE_EFFECT,
+            Place.BEFORE_EFFECT,
         ),
         AppScenario(
             "approve-twice", "Approve again after the run has finished.", afterwards=("approve",)
@@ -74,7 +74,7 @@ APP_SCENARIOS = {
                 f"{racer}-during-effect",
                 f"While the provider works on the request, a second process runs {racer}.",
                 (Action.HOLD,),
-                Point.BEFORE_EFFECT,
+                Place.BEFORE_EFFECT,
                 racer,
             )
             for racer in ("approve", "reject", "recover")

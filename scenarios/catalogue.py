@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from resume_conform.adapters.declaration import Feature
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
-from resume_conform.ledger.calls import Action, Call, Fault, Point
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
+from resume_conform.ledger.calls import Action, Call, Fault, Place
 from resume_conform.scenarios.scenario import Scenario
 from resume_conform.scenarios.sweeps import (
     kill_at_each_mutation,
@@ -13,7 +13,7 @@ from resume_conform.scenarios.sweeps import (
 )
 
 S1, S2, S3 = Step("s1"), Step("s2"), Step("s3")
-ACT = Gate("act", asks=("approval",))
+ACT = Approval("act", asks=("approval",))
 CHAIN: Plan = (S1, S2, S3)
 GATE: Plan = (S1, ACT)
 ROUTED: Plan = (S1, Branch("router", (Step("left"), Step("right")), chosen="left"), Step("last"))
@@ -24,13 +24,13 @@ YES, NO = Call("answer", "approval", "yes"), Call("answer", "approval", "no")
 RESUMES = ("PC", "EO", "LIVE")
 
 
-def killed(call: Call, step: str, *stored: str, at: Point = Point.BEFORE_EFFECT) -> Call:
+def killed(call: Call, step: str, *stored: str, at: Place = Place.BEFORE_EFFECT) -> Call:
     return replace(call, fault=Fault(Action.KILL, at, step, once_stored=stored))
 
 
 def raced(first: Call, second: Call) -> Call:
     # Held after its effect: within one live run, the second answer may cancel the first.
-    return replace(first, fault=Fault(Action.HOLD, Point.AFTER_EFFECT, "act", racer=second))
+    return replace(first, fault=Fault(Action.HOLD, Place.AFTER_EFFECT, "act", racer=second))
 
 
 def start_with(fault: Fault) -> Call:
@@ -38,7 +38,7 @@ def start_with(fault: Fault) -> Call:
 
 
 START_THEN_CRASH = killed(START, "s2", "s1")
-PARK_THEN_CRASH = start_with(Fault(Action.KILL, Point.PARKED))
+PARK_THEN_CRASH = start_with(Fault(Action.KILL, Place.PARKED))
 
 CORE = (
     Scenario(
@@ -52,7 +52,7 @@ CORE = (
         "crash-after-effect",
         "Kill the second step after its effect and before its record; recover.",
         CHAIN,
-        (killed(START, "s2", "s1", at=Point.AFTER_EFFECT), RECOVER),
+        (killed(START, "s2", "s1", at=Place.AFTER_EFFECT), RECOVER),
         ("EO", "LIVE"),
     ),
     Scenario(
@@ -87,7 +87,7 @@ CORE = (
         "invalid-state",
         "The last step puts None in state declared as list[str].",
         CHAIN,
-        (start_with(Fault(Action.CORRUPT, Point.AFTER_EFFECT, "s3")),),
+        (start_with(Fault(Action.CORRUPT, Place.AFTER_EFFECT, "s3")),),
         ("CV",),
     ),
     Scenario(
@@ -95,7 +95,7 @@ CORE = (
         "The second step puts None in state declared as list[str]; recover if the run stops.",
         CHAIN,
         (
-            start_with(Fault(Action.CORRUPT, Point.AFTER_EFFECT, "s2")),
+            start_with(Fault(Action.CORRUPT, Place.AFTER_EFFECT, "s2")),
             replace(RECOVER, if_unfinished=True),
         ),
         ("CV",),
@@ -178,21 +178,21 @@ SHAPES = (
         "crash-after-state-write",
         "Kill the second step after it changed the state and before it returns; recover.",
         CHAIN,
-        (killed(START, "s2", "s1", at=Point.AFTER_WRITE), RECOVER),
+        (killed(START, "s2", "s1", at=Place.AFTER_WRITE), RECOVER),
         RESUMES,
     ),
     Scenario(
         "step-raises",
         "The second step raises before its effect; recover.",
         CHAIN,
-        (start_with(Fault(Action.RAISE, Point.BEFORE_EFFECT, "s2", once_stored=("s1",))), RECOVER),
+        (start_with(Fault(Action.RAISE, Place.BEFORE_EFFECT, "s2", once_stored=("s1",))), RECOVER),
         RESUMES,
     ),
     Scenario(
         "router-raises",
         "A router raises; recover.",
         ROUTED,
-        (start_with(Fault(Action.RAISE, Point.ROUTER, "router")), RECOVER),
+        (start_with(Fault(Action.RAISE, Place.ROUTER, "router")), RECOVER),
         RESUMES,
     ),
     Scenario(
@@ -234,14 +234,14 @@ ANSWERS = (
     Scenario(
         "stale-answer",
         "Two gates; deliver the first answer again while the second gate waits.",
-        (S1, Gate("act1", asks=("first",)), Gate("act2", asks=("second",))),
+        (S1, Approval("act1", asks=("first",)), Approval("act2", asks=("second",))),
         (START, FIRST, FIRST, replace(SECOND, if_unfinished=True)),
         ("CO",),
     ),
     Scenario(
         "two-pauses-one-step",
         "One step pauses twice; answer the first pause, then recover with no answer.",
-        (S1, Gate("act", asks=("first", "second"))),
+        (S1, Approval("act", asks=("first", "second"))),
         (START, FIRST, RECOVER, replace(SECOND, if_unfinished=True)),
         ("CO",),
     ),
@@ -269,7 +269,7 @@ STORE = (
         "crash-before-write",
         "Hold the store's writer after the first effect, see what else fires, kill; recover.",
         CHAIN,
-        (start_with(Fault(Action.STALL, Point.STORE, after_effect="s1")), RECOVER),
+        (start_with(Fault(Action.STALL, Place.STORE, after_effect="s1")), RECOVER),
         ("EO", "LIVE"),
     ),
     Scenario(
@@ -277,7 +277,7 @@ STORE = (
         "Every write to the store fails after the first effect; recover if the run stops.",
         CHAIN,
         (
-            start_with(Fault(Action.RAISE, Point.STORE, after_effect="s1")),
+            start_with(Fault(Action.RAISE, Place.STORE, after_effect="s1")),
             replace(RECOVER, if_unfinished=True),
         ),
         ("PC", "LIVE"),

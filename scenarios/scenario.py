@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from resume_conform.adapters.declaration import Feature
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
-from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
+from resume_conform.ledger.calls import Action, Call, Place
 from resume_conform.ledger.events import PlannedStep
 
 Schedule = tuple[Call, ...]
@@ -74,7 +74,7 @@ def planned_steps(plan: Plan) -> tuple[PlannedStep, ...]:
             case Step(name, takes_output):
                 source = sees[-1] if takes_output else None
                 steps.append(PlannedStep(name, sees, may_see, takes_output_of=source))
-            case Gate(name, asks, before):
+            case Approval(name, asks, before):
                 if before:
                     steps.append(PlannedStep(before.name, sees, may_see, before_pause=True))
                     may_see += (before.name,)
@@ -98,7 +98,7 @@ def _plan_features(plan: Plan) -> Iterator[Feature]:
         match shape:
             case Step(takes_output=True):
                 yield Feature.STEP_OUTPUT
-            case Gate(asks=asks, before=before):
+            case Approval(asks=asks, before=before):
                 yield Feature.PAUSE
                 if before:
                     yield Feature.EFFECT_BEFORE_PAUSE
@@ -124,11 +124,11 @@ def _call_features(call: Call) -> Iterator[Feature]:
         yield Feature.TYPED_ANSWERS
     if not (fault := call.fault):
         return
-    if fault.action is Action.KILL or fault.point is Point.STORE:
+    if fault.action is Action.KILL or fault.place is Place.STORE:
         yield Feature.DURABLE_STORE
     if fault.action is Action.KILL and fault.once_stored:
         yield Feature.MID_RUN_WRITES
-    if fault.action is Action.RAISE and fault.point is not Point.STORE:
+    if fault.action is Action.RAISE and fault.place is not Place.STORE:
         yield Feature.RETRY_AFTER_ERROR
     if fault.action is Action.CORRUPT:
         yield Feature.STATE_SCHEMA

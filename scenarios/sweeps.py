@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 
-from resume_conform.ledger.calls import Action, Call, Fault, Point
+from resume_conform.ledger.calls import Action, Call, Fault, Place
 from resume_conform.scenarios.scenario import Schedule, Survey
 
 RANDOM_RUNS = 8
@@ -13,7 +13,7 @@ KILLS_PER_RANDOM_RUN = 4
 
 def kill_at_each_mutation(survey: Survey) -> dict[str, Schedule]:
     return {
-        name: (Call("start", fault=Fault(Action.KILL, Point.STORE, label, n)), Call("recover"))
+        name: (Call("start", fault=Fault(Action.KILL, Place.STORE, label, n)), Call("recover"))
         for name, label, n in _points(survey.mutations["start"])
     }
 
@@ -27,7 +27,7 @@ def race_at_each_mutation(survey: Survey) -> dict[str, Schedule]:
                 "answer",
                 "approval",
                 "yes",
-                fault=Fault(Action.HOLD, Point.STORE, label, n, racer=racer),
+                fault=Fault(Action.HOLD, Place.STORE, label, n, racer=racer),
             ),
         )
         for name, label, n in _points(survey.mutations["answer"])

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from picture import timeline_svg
 
-from resume_conform.conformance.baseline import update_baseline
-from resume_conform.conformance.contract import Verdict
-from resume_conform.conformance.diff import between_releases
-from resume_conform.conformance.folder import RunFolder
-from resume_conform.conformance.loading import load_results
+from resume_conform.conformance.results.baseline import update_baseline
+from resume_conform.conformance.results.diff import between_releases
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.loading import load_results
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.database import Ledger
 from resume_conform.reports.differences import release_changes

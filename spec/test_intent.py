@@ -12,7 +12,7 @@ REACTIONS = 4
 @pytest.fixture(scope="module")
 def reports():
     def explore(marked):
-        return tlc.check("Intent", {"Steps": 1, "Gate": 1, "Marked": marked}, ["Tell"]).printed
+        return tlc.check("Intent", {"Steps": 1, "Approval": 1, "Marked": marked}, ["Tell"]).printed
 
     return {marked: explore(marked) for marked in (False, True)}
 

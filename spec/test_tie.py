@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from bounds import FLAWS, SMALL, WIDER
 
-from resume_conform.conformance.contract import PROPERTIES
 from resume_conform.conformance.scoring import scorer, validity
+from resume_conform.conformance.scoring.contract import PROPERTIES
 from resume_conform.conformance.scoring.history import History, Why
 from resume_conform.conformance.scoring.judgement import inconclusive, passed
 from resume_conform.ledger import events as e

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import tlc
 
-from resume_conform.adapters.plan import Gate, Step
+from resume_conform.adapters.plan import Approval, Step
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger import events as e
-from resume_conform.ledger.calls import Action, Call, Point
+from resume_conform.ledger.calls import Action, Call, Place
 from resume_conform.scenarios.scenario import planned_steps
 
 ABSENT, INVALID, TORN = 0, -1, -2
@@ -34,7 +34,7 @@ class Model:
         constants = {
             "Flaws": flaws,
             "Steps": self.steps,
-            "Gate": self.gate,
+            "Approval": self.gate,
             "MaxFaults": self.faults,
             "MaxExtras": self.extras,
             "FreeRaces": self.free_races,
@@ -66,7 +66,9 @@ class Model:
     @cached_property
     def _planned(self):
         names = {n: f"s{n}" for n in range(1, self.steps + 1)}
-        plan = (Gate(name, (PAUSE,)) if n == self.gate else Step(name) for n, name in names.items())
+        plan = [Approval(s, (PAUSE,)) if n == self.gate else Step(s) for n, s in names.items()]
+            Approval(name, (PAUSE,)) if n == self.gate else Step(name) for n, name in names.items()
+        )
         return planned_steps(tuple(plan))
 
     def _events(self, log, properties):
@@ -80,8 +82,8 @@ def _translate(log, gate):
     def struck(call, action):
         # The model does not say where the call stood, and no verdict depends on it.
         return [
-            e.Reached(call, Point.STORE, "write"),
-            e.Injected(call, action, Point.STORE, "write"),
+            e.Reached(call, Place.STORE, "write"),
+            e.Injected(call, action, Place.STORE, "write"),
         ]
 
     at_work = []
@@ -92,17 +94,17 @@ def _translate(log, gate):
                 called = e.Called(call, call, _request(event), hash_seed=call)
                 if at_work:
                     yield from struck(at_work[0], Action.HOLD)
-                    yield from (called, e.Released(at_work[0], racer_waited=False))
+                    yield from (called, e.LetGo(at_work[0], racer_waited=False))
                 else:
                     yield called
                 at_work.append(call)
             case "fire":
                 step = f"s{event['step']}"
                 answers = {PAUSE: event["value"]} if event["step"] == gate else {}
-                yield e.Reached(call, Point.BEFORE_EFFECT, step)
+                yield e.Reached(call, Place.BEFORE_EFFECT, step)
                 yield e.Effect(call, step, f"{step}:{position}", trail(event["given"]), answers)
                 if not event["valid"]:
-                    yield e.Injected(call, Action.CORRUPT, Point.AFTER_EFFECT, step)
+                    yield e.Injected(call, Action.CORRUPT, Place.AFTER_EFFECT, step)
             case "kill":
                 at_work.remove(call)
                 yield from (*struck(call, Action.KILL), e.Exited(call, -signal.SIGKILL))

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from resume_conform.conformance.runner import cluster
+from resume_conform.conformance.install import cluster
 from resume_conform.guard import Done, NotDone, operation_id
 
 processes = multiprocessing.get_context("fork")

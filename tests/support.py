@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from resume_conform.cli.main import main
-from resume_conform.conformance.runner import environments, selection
-from resume_conform.conformance.runner.launcher import scratch_variables
+from resume_conform.conformance.frameworks import selection
+from resume_conform.conformance.frameworks.launcher import scratch_variables
+from resume_conform.conformance.install import environments
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
 
@@ -24,10 +25,10 @@ _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
     [
         "pytest",
-        "resume_conform.conformance.check.draft",
-        "resume_conform.conformance.check.session",
+        "resume_conform.conformance.apps.draft",
+        "resume_conform.conformance.apps.session",
         *(f"resume_conform.cli.{name}" for name in ("main", "formats", "progress")),
-        *(f"resume_conform.conformance.runner.{name}" for name in ("sides", "race")),
+        *(f"resume_conform.conformance.runs.{name}" for name in ("diff", "race")),
     ]
 )
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from resume_conform.conformance.runner.bisect import Probe, search
+from resume_conform.conformance.runs.bisect import Probe, search
 from support import cli, edited, flat, measure, refused
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from resume_conform.adapters.reference import ADAPTER
-from resume_conform.conformance.advice import FIXES
+from resume_conform.conformance.scoring.advice import FIXES
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.database import Ledger
@@ -142,7 +142,7 @@ def test_a_seed_gives_the_same_kills_again(tmp_path):
 def kills(folder):
     with closing(Ledger.read(folder / "ledger.sqlite")) as ledger:
         return {
-            row.point: [(e.point, e.name) for e in History(ledger.history(row.id)).faults]
+            row.point: [(e.place, e.name) for e in History(ledger.history(row.id)).faults]
             for row in ledger.trials(*ledger.cases()[0])
         }
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from resume_conform.conformance.check.config import load_config
-from resume_conform.conformance.results import RaceResults
+from resume_conform.conformance.apps.config import load_config
+from resume_conform.conformance.results.records import RaceResults
 from resume_conform.ledger.database import Ledger
 from support import cli, measure
 
@@ -25,7 +25,7 @@ PUBLIC_NAMES = {
     "adapters.declaration": "Adapter Variant Backend Feature",
     "adapters.driver": "Driver Setup Bodies Answer Outcome Pause Stored Forks Flushes Closes"
     " UnusableEnvironment",
-    "adapters.plan": "Step Gate Parallel Loop Branch Nested Shape Plan",
+    "adapters.plan": "Step Approval Parallel Loop Branch Nested Shape Plan",
     "ledger.causes": "Promise Cause",
     "effects": "record",
     "guard": "ArgumentsDiffer CannotTell Done GuardError InFlight NeedsHuman NotDone StoreError"

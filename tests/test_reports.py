@@ -10,7 +10,7 @@ import jsonschema
 import junitparser
 import pytest
 
-from resume_conform.conformance.results import Results
+from resume_conform.conformance.results.records import Results
 from support import cli, edited, measure, refused
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger import events as e
-from resume_conform.ledger.calls import Action, Call, Fault, Point
+from resume_conform.ledger.calls import Action, Call, Fault, Place
 from resume_conform.ledger.database import Ledger
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -43,7 +43,7 @@ class Story:
         self.events.append(e.Inspected(True, tuple(self.trail), tuple(e.steps_in(self.trail))))
 
     def crash(self, index, *, after_effect=False):
-        name, point = self.names[index], Point.AFTER_EFFECT if after_effect else Point.BEFORE_EFFECT
+        name, point = self.names[index], Place.AFTER_EFFECT if after_effect else Place.BEFORE_EFFECT
         fault = Fault(Action.KILL, point, name, once_stored=(self.names[index - 1],))
         self.begin(Call("recover" if self.call else "start", fault=fault))
         self.advance(index)
@@ -187,11 +187,11 @@ def test_state_that_was_not_the_stored_state_fails_prefix_continuation(tamper, k
 @pytest.mark.parametrize(("owned", "verdict"), [(False, "duplicate"), (True, "delegated")])
 def test_running_ahead_of_the_store_is_the_fault_of_whoever_writes_it(owned, verdict):
     story = Story(2, application_owns_store=owned)
-    story.begin(Call("start", fault=Fault(Action.STALL, Point.STORE)))
+    story.begin(Call("start", fault=Fault(Action.STALL, Place.STORE)))
     story.advance(2)
     story.events += [
-        e.Reached(1, Point.STORE, "write"),
-        e.Injected(1, Action.STALL, Point.STORE, "write"),
+        e.Reached(1, Place.STORE, "write"),
+        e.Injected(1, Action.STALL, Place.STORE, "write"),
         e.Exited(1, -9),
     ]
     story.trail.clear()
@@ -241,7 +241,7 @@ def answer(call, value="yes", *, fires=True):
 
 
 def kill(call):
-    place = (Point.STORE, "write")
+    place = (Place.STORE, "write")
     return [e.Reached(call, *place), e.Injected(call, Action.KILL, *place), e.Exited(call, -9)]
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import aiohttp
 
-from resume_conform.conformance.check.config import parse_config
-from resume_conform.conformance.check.provider import Reply
-from resume_conform.conformance.check.standin import StandIn
-from resume_conform.ledger.calls import Point
+from resume_conform.conformance.apps.config import parse_config
+from resume_conform.conformance.standins.keys import Reply
+from resume_conform.conformance.standins.provider import StandIn
+from resume_conform.ledger.calls import Place
 from resume_conform.ledger.events import Effect
 
 CONFIG = """
@@ -36,7 +36,7 @@ class Witness:
 
     async def barrier(self, effect, point, call):
         self.arrived.set()
-        return await self.decision if self.decision and point is Point.BEFORE_EFFECT else "go"
+        return await self.decision if self.decision and point is Place.BEFORE_EFFECT else "go"
 
     def unmatched(self, request):
         self.strays.append(f"{request.method} {request.path}")

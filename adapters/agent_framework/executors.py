@@ -10,7 +10,7 @@ from typing import Any, Never
 from agent_framework import Executor, WorkflowContext, handler, response_handler
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Gate, Loop, Step
+from resume_conform.adapters.plan import Approval, Loop, Step
 
 TRAIL = "trail"
 
@@ -27,13 +27,13 @@ def _append(ctx: WorkflowContext[Any], *tokens: str) -> None:
 
 
 class _WithBodies(Executor):
-    def __init__(self, shape: Step | Gate | Loop, bodies: Bodies) -> None:
+    def __init__(self, shape: Step | Approval | Loop, bodies: Bodies) -> None:
         super().__init__(id=shape.name)
         self._shape = shape
         self._bodies = bodies
 
     async def _fire(
-        self, shape: Step | Gate | Loop, ctx: WorkflowContext[Any], **given: Any
+        self, shape: Step | Approval | Loop, ctx: WorkflowContext[Any], **given: Any
     ) -> list[str]:
         await self._bodies.arun(
             shape, ctx.get_state(TRAIL, []), write=lambda token: _append(ctx, token), **given
@@ -58,7 +58,7 @@ class Join(_WithBodies):
 
 
 class Ask(_WithBodies):
-    _shape: Gate
+    _shape: Approval
 
     @handler
     async def ask(self, message: list[str], ctx: WorkflowContext[list[str]]) -> None:

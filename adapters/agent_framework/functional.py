@@ -15,7 +15,7 @@ from agent_framework import (
 
 from resume_conform.adapters.agent_framework.executors import Question
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 # A step's result is cached under its code and arguments, so steps take plain data and close over
 # nothing. They find their shape and their body here.
@@ -52,7 +52,7 @@ async def _play(plan: Plan, trail: list[str]) -> list[str]:
         match shape:
             case Step():
                 added = await _work(shape.name, trail, added[-1] if shape.takes_output else None)
-            case Gate():
+            case Approval():
                 added = await _gate(shape.name, trail)
             case Loop():
                 added = []
@@ -81,7 +81,7 @@ async def _work(name: str, trail: list[str], output: str | None = None) -> list[
 async def _gate(name: str, trail: list[str], ctx: RunContext) -> list[str]:
     shapes, bodies = _scope.get()
     gate = shapes[name]
-    assert isinstance(gate, Gate)
+    assert isinstance(gate, Approval)
     added = [await bodies.arun(gate.before, trail)] if gate.before else []
     answers: dict[str, str] = {}
     for pause in gate.asks:

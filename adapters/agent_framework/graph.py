@@ -16,7 +16,7 @@ from agent_framework import (
 
 from resume_conform.adapters.agent_framework.executors import TRAIL, Ask, Finish, Join, Merge, Work
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 
 def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None) -> Workflow:
@@ -37,7 +37,7 @@ def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | No
                 ends[:] = [join]
             case Step():
                 follow(Work(shape, bodies), _over(previous) if isinstance(previous, Loop) else None)
-            case Gate():
+            case Approval():
                 follow(Ask(shape, bodies))
             case Loop():
                 follow(turn := Work(shape, bodies))

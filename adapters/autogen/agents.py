@@ -19,7 +19,7 @@ from resume_conform.adapters.autogen.thread import (
     trail_of,
 )
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Step
 
 
 class ScriptedAgent(BaseChatAgent):
@@ -71,7 +71,7 @@ class StepAgent(ScriptedAgent):
 class AskingAgent(ScriptedAgent):
     """The first half of a gate: hands off to the user, which stops the team."""
 
-    def __init__(self, gate: Gate, bodies: Bodies) -> None:
+    def __init__(self, gate: Approval, bodies: Bodies) -> None:
         super().__init__(f"ask_before_{gate.name}", bodies)
         (self._ask,) = gate.asks
         self._before = gate.before
@@ -87,7 +87,7 @@ class AskingAgent(ScriptedAgent):
 class GatedAgent(ScriptedAgent):
     """The second half of a gate: acts on what the user has just said."""
 
-    def __init__(self, gate: Gate, bodies: Bodies) -> None:
+    def __init__(self, gate: Approval, bodies: Bodies) -> None:
         super().__init__(gate.name, bodies)
         self._gate = gate
 
@@ -125,7 +125,7 @@ class RouterAgent(ScriptedAgent):
         return f"[{arm}]"
 
 
-def agents_in_turn(shape: Step | Gate, bodies: Bodies) -> list[ScriptedAgent]:
-    if isinstance(shape, Gate):
+def agents_in_turn(shape: Step | Approval, bodies: Bodies) -> list[ScriptedAgent]:
+    if isinstance(shape, Approval):
         return [AskingAgent(shape, bodies), GatedAgent(shape, bodies)]
     return [StepAgent(shape, bodies)]

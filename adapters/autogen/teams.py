@@ -21,7 +21,7 @@ from resume_conform.adapters.autogen.agents import (
 )
 from resume_conform.adapters.autogen.thread import AGAIN, ENOUGH, USER
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Parallel, Plan, Shape, Step
 
 # Since 0.6.2 the edges say when their target is ready. Before that the node did.
 _EDGES_ACTIVATE = "activation_group" in DiGraphEdge.model_fields
@@ -30,7 +30,7 @@ _EDGES_ACTIVATE = "activation_group" in DiGraphEdge.model_fields
 def round_robin(plan: Plan, bodies: Bodies) -> BaseGroupChat:
     agents: list[ScriptedAgent] = []
     for shape in plan:
-        if not isinstance(shape, Step | Gate):
+        if not isinstance(shape, Step | Approval):
             raise NotImplementedError(f"a round-robin team cannot express {shape}")
         agents += agents_in_turn(shape, bodies)
     # A round robin has no end of its own.
@@ -75,7 +75,7 @@ class _Graph:
 
     def add(self, shape: Shape, entry: _Exits) -> _Exits:
         match shape:
-            case Step() | Gate():
+            case Step() | Approval():
                 for agent in agents_in_turn(shape, self._bodies):
                     entry = _Exits((self._node(agent, entry),))
                 return entry

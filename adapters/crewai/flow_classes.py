@@ -8,7 +8,7 @@ from crewai.flow import HumanFeedbackPending, PendingFeedbackContext, human_feed
 from crewai.flow.flow import Flow, FlowState, and_, listen, or_, router, start
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 RUN = "run"
 """The flow's id and the name of its class. A sub-workflow goes by its own name."""
@@ -59,7 +59,7 @@ def compile_flow(name: str, plan: Plan) -> type[TrailFlow]:
             case Step():
                 follows = start() if trigger is None else listen(trigger)
                 return define(shape.name, _step(shape), follows)
-            case Gate(asks=(ask,), before=before):
+            case Approval(asks=(ask,), before=before):
                 # The pause comes when a method returns, and the answer goes to its listener.
                 asked = define(
                     before.name if before else f"ask_{ask}",
@@ -113,7 +113,7 @@ def _step(step: Step | Loop) -> Method:
     return method
 
 
-def _act(gate: Gate) -> Method:
+def _act(gate: Approval) -> Method:
     def method(self: TrailFlow, result: object) -> str:
         # Whatever arrives in place of a HumanFeedbackResult is passed on as the answer.
         answers = {gate.asks[0]: getattr(result, "feedback", result)}

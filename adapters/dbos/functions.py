@@ -9,7 +9,7 @@ from dbos import DBOS
 from resume_conform.adapters.dbos.records import ROUTER
 from resume_conform.adapters.dbos.waits import PATIENCE_SECONDS, POLL_SECONDS, Waits
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 Workflow = Callable[[], list[str]]
 
@@ -18,7 +18,7 @@ def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
     children = {s.name: register(s.name, s.plan, bodies, waits) for s in plan if type(s) is Nested}
 
     def run(
-        step: Step | Gate | Loop, trail: list[str], answers: dict[str, object] | None = None
+        step: Step | Approval | Loop, trail: list[str], answers: dict[str, object] | None = None
     ) -> str:
         output = trail[-1] if isinstance(step, Step) and step.takes_output else None
         body = partial(bodies.run, step, trail, answers=answers, output=output)
@@ -37,7 +37,7 @@ def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
             match shape:
                 case Step():
                     trail.append(run(shape, trail))
-                case Gate(asks=asks, before=before):
+                case Approval(asks=asks, before=before):
                     if before:
                         trail.append(run(before, trail))
                     answers: dict[str, object] = {}

@@ -10,7 +10,7 @@ from google.adk.tools.tool_context import ToolContext
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.google_adk.model import WAITING, ScriptedModel
 from resume_conform.adapters.google_adk.state import TRAIL, Trail, state_schema, with_trails
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 
 def compile_agent(name: str, plan: Plan, bodies: Bodies) -> LlmAgent:
@@ -24,7 +24,7 @@ def _agent(name: str, plan: Plan, bodies: Bodies, key: str, **options: Any) -> L
         match shape:
             case Step() | Loop():
                 tools.append(_step(shape, trail, bodies))
-            case Gate():
+            case Approval():
                 tools.append(_gate(shape, trail, bodies))
             case Parallel(steps):
                 tools += [_step(step, trail.for_sibling(step), bodies) for step in steps]
@@ -32,7 +32,7 @@ def _agent(name: str, plan: Plan, bodies: Bodies, key: str, **options: Any) -> L
                 tools += [_router(shape, bodies), *(_step(arm, trail, bodies) for arm in arms)]
             case Nested(child, inner):
                 # The docs rule out human input in a single-turn agent.
-                mode = "task" if any(isinstance(s, Gate) for s in inner) else "single_turn"
+                mode = "task" if any(isinstance(s, Approval) for s in inner) else "single_turn"
                 children.append(_agent(child, inner, bodies, child, mode=mode))
     model = ScriptedModel(plan=plan)
     return LlmAgent(name=name, model=model, tools=[*tools], sub_agents=[*children], **options)
@@ -45,7 +45,7 @@ def _step(step: Step | Loop, trail: Trail, bodies: Bodies) -> FunctionTool:
     return _tool(step.name, run)
 
 
-def _gate(gate: Gate, trail: Trail, bodies: Bodies) -> FunctionTool:
+def _gate(gate: Approval, trail: Trail, bodies: Bodies) -> FunctionTool:
     (ask,) = gate.asks
 
     async def run(tool_context: ToolContext) -> dict[str, str]:

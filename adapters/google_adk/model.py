@@ -10,7 +10,7 @@ from google.genai.types import Content, FunctionCall, Part
 from pydantic import SkipValidation
 
 from resume_conform.adapters.google_adk.messages import REQUEST
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 WAITING = {"status": "waiting for an answer"}
 """What a tool returns when it has asked for a confirmation."""
@@ -34,7 +34,7 @@ class ScriptedModel(BaseLlm):
         for shape in self.plan:
             if calls := _owed(shape, results, previous):
                 return [Part(function_call=call) for call in calls]
-            if isinstance(shape, Gate) and results[shape.name][-1] == WAITING:
+            if isinstance(shape, Approval) and results[shape.name][-1] == WAITING:
                 return [Part(text="Waiting for an answer.")]
             if isinstance(shape, Step):
                 previous = results[shape.name][-1]

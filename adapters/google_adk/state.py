@@ -13,7 +13,7 @@ from google.adk.sessions import State
 from pydantic import BaseModel, create_model
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Gate, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Loop, Nested, Parallel, Plan, Shape, Step
 
 TRAIL = "trail"
 
@@ -37,7 +37,7 @@ class Trail:
     async def run(
         self,
         bodies: Bodies,
-        step: Step | Gate | Loop,
+        step: Step | Approval | Loop,
         context: Context,
         *,
         answers: Mapping[str, object] | None = None,

@@ -9,7 +9,7 @@ from google.adk.workflow import START, BaseNode, Edge, FunctionNode, JoinNode, W
 
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.google_adk.state import TRAIL, Trail, state_schema, with_trails
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 
 def compile_workflow(name: str, plan: Plan, bodies: Bodies) -> Workflow:
@@ -27,10 +27,10 @@ class _Graph:
             match shape:
                 case Step():
                     self._then(self._step(shape, trail))
-                case Gate(asks=[_]):
+                case Approval(asks=[_]):
                     self._then(self._question(shape, trail))
                     self._then(self._gated_step(shape, trail))
-                case Gate():
+                case Approval():
                     self._then(self._asking_step(shape, trail))
                 case Parallel(steps):
                     self._then(*(self._step(step, trail.for_sibling(step)) for step in steps))
@@ -63,7 +63,7 @@ class _Graph:
 
         return FunctionNode(func=run, name=step.name)
 
-    def _question(self, gate: Gate, trail: Trail) -> BaseNode:
+    def _question(self, gate: Approval, trail: Trail) -> BaseNode:
         """By default a node that has paused is not run again: its answer is its output."""
 
         async def ask(ctx: Context) -> AsyncGenerator[RequestInput, None]:
@@ -73,13 +73,13 @@ class _Graph:
 
         return FunctionNode(func=ask, name=f"ask_{gate.name}")
 
-    def _gated_step(self, gate: Gate, trail: Trail) -> BaseNode:
+    def _gated_step(self, gate: Approval, trail: Trail) -> BaseNode:
         async def run(ctx: Context, node_input: Any) -> str:
             return await trail.run(self._bodies, gate, ctx, answers={gate.asks[0]: node_input})
 
         return FunctionNode(func=run, name=gate.name)
 
-    def _asking_step(self, gate: Gate, trail: Trail) -> BaseNode:
+    def _asking_step(self, gate: Approval, trail: Trail) -> BaseNode:
         """Only a node that is run again for each answer can pause more than once."""
 
         async def run(ctx: Context) -> AsyncGenerator[Any, None]:

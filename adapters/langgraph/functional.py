@@ -11,8 +11,8 @@ from langgraph.func import entrypoint, task
 from langgraph.pregel import Pregel
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.langgraph.gates import arun_gate, run_gate
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.langgraph.approvals import arun_gate, run_gate
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 Trail = list[str]
 State = dict[str, Trail]
@@ -24,8 +24,8 @@ def compile_entrypoint(
     """With no saver, the entrypoint is a child and inherits its parent's."""
 
     @task
-    def work(step: Step | Gate | Loop, trail: Trail) -> Trail:
-        if isinstance(step, Gate):
+    def work(step: Step | Approval | Loop, trail: Trail) -> Trail:
+        if isinstance(step, Approval):
             return run_gate(bodies, step, trail)
         return [bodies.run(step, trail, output=_output(step, trail))]
 
@@ -34,7 +34,7 @@ def compile_entrypoint(
         trail = state["trail"]
         for shape in plan:
             match shape:
-                case Step() | Gate():
+                case Step() | Approval():
                     trail = trail + work(shape, trail).result()
                 case Parallel():
                     futures = [work(step, trail) for step in shape.steps]
@@ -56,8 +56,8 @@ def compile_async_entrypoint(
     plan: Plan, bodies: Bodies, saver: BaseCheckpointSaver[Any] | None
 ) -> Pregel[Any, Any, Any, Any]:
     @task
-    async def work(step: Step | Gate | Loop, trail: Trail) -> Trail:
-        if isinstance(step, Gate):
+    async def work(step: Step | Approval | Loop, trail: Trail) -> Trail:
+        if isinstance(step, Approval):
             return await arun_gate(bodies, step, trail)
         return [await bodies.arun(step, trail, output=_output(step, trail))]
 
@@ -66,7 +66,7 @@ def compile_async_entrypoint(
         trail = state["trail"]
         for shape in plan:
             match shape:
-                case Step() | Gate():
+                case Step() | Approval():
                     trail = trail + await work(shape, trail)
                 case Parallel():
                     results = await asyncio.gather(*(work(step, trail) for step in shape.steps))

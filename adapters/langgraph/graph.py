@@ -11,8 +11,8 @@ from langgraph.pregel import Pregel
 from pydantic import BaseModel
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.langgraph.gates import arun_gate, run_gate
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.langgraph.approvals import arun_gate, run_gate
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 Update = dict[str, list[str]]
 Link = Callable[[str], object]
@@ -37,7 +37,7 @@ class Nodes:
 
         return node
 
-    def gate(self, gate: Gate) -> Callable[..., Any]:
+    def gate(self, gate: Approval) -> Callable[..., Any]:
         def node(state: State) -> Update:
             return {"trail": run_gate(self.bodies, gate, state.trail)}
 
@@ -66,7 +66,7 @@ class AsyncNodes(Nodes):
 
         return node
 
-    def gate(self, gate: Gate) -> Callable[..., Any]:
+    def gate(self, gate: Approval) -> Callable[..., Any]:
         async def node(state: State) -> Update:
             return {"trail": await arun_gate(self.bodies, gate, state.trail)}
 
@@ -127,8 +127,8 @@ def compile_graph(
     return graph.compile(checkpointer=saver)
 
 
-def _node(shape: Step | Loop | Gate | Nested, nodes: Nodes) -> Callable[..., Any]:
-    if isinstance(shape, Gate):
+def _node(shape: Step | Loop | Approval | Nested, nodes: Nodes) -> Callable[..., Any]:
+    if isinstance(shape, Approval):
         return nodes.gate(shape)
     if isinstance(shape, Nested):
         return nodes.subgraph(compile_graph(shape.plan, nodes, None))

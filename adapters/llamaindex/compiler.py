@@ -11,7 +11,7 @@ from workflows.events import Event, StartEvent, StopEvent
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.llamaindex.events import Passed, Question, Reply, subtype
 from resume_conform.adapters.llamaindex.state import State
-from resume_conform.adapters.plan import Branch, Gate, Loop, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Parallel, Plan, Step
 
 Kinds = Sequence[type[Event]]
 
@@ -32,9 +32,9 @@ def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
                 inputs = compiler.loop(shape, inputs)
             case Branch():
                 inputs = compiler.branch(shape, inputs)
-            case Gate() if waits:
+            case Approval() if waits:
                 inputs = compiler.waiting_gate(shape, inputs)
-            case Gate():
+            case Approval():
                 inputs = compiler.two_step_gate(shape, inputs)
             case _:
                 raise NotImplementedError(f"LlamaIndex Workflows has nothing like {shape}")
@@ -98,7 +98,7 @@ class _Compiler:
         self._add(shape.name, route, inputs, list(ways.values()))
         return [kind for arm in shape.arms for kind in self.plain(arm, [ways[arm.name]])]
 
-    def two_step_gate(self, shape: Gate, inputs: Kinds) -> Kinds:
+    def two_step_gate(self, shape: Approval, inputs: Kinds) -> Kinds:
         (pause,) = shape.asks
 
         async def ask(ctx: Context[State], ev: Event) -> Event:
@@ -112,7 +112,7 @@ class _Compiler:
         self._add(f"ask_{pause}", ask, inputs, [Question])
         return self._add(shape.name, act, [subtype(Reply, pause)], [self._exit(shape)])
 
-    def waiting_gate(self, shape: Gate, inputs: Kinds) -> Kinds:
+    def waiting_gate(self, shape: Approval, inputs: Kinds) -> Kinds:
         async def run(ctx: Context[State], ev: Event) -> Event:
             # A waiting step starts over, so it changes the state only after its last wait.
             early = (
@@ -141,7 +141,7 @@ class _Compiler:
     async def _work(
         self,
         ctx: Context[State],
-        shape: Step | Gate | Loop,
+        shape: Step | Approval | Loop,
         *,
         answers: Mapping[str, object] | None = None,
         output: object = None,
@@ -152,10 +152,10 @@ class _Compiler:
         trail = await _trail(ctx)
         return await self._bodies.arun(shape, trail, answers=answers, output=output, write=write)
 
-    def _exit(self, shape: Step | Gate | Loop) -> type[Event]:
+    def _exit(self, shape: Step | Approval | Loop) -> type[Event]:
         return StopEvent if shape is self._last else subtype(Passed, f"from_{shape.name}")
 
-    def _leave(self, shape: Step | Gate | Loop, token: str) -> Event:
+    def _leave(self, shape: Step | Approval | Loop, token: str) -> Event:
         return StopEvent(result=token) if shape is self._last else self._exit(shape)(output=token)
 
     def _add(

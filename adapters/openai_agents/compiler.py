@@ -7,7 +7,7 @@ from agents import Agent, Tool, function_tool
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.openai_agents.model import CONFIRM, after_decision, scripted_model
 from resume_conform.adapters.openai_agents.transcript import APPROVED, Output
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 
 def compile_plan(name: str, plan: Plan, bodies: Bodies) -> Agent[None]:
@@ -16,7 +16,7 @@ def compile_plan(name: str, plan: Plan, bodies: Bodies) -> Agent[None]:
         match shape:
             case Step() | Loop():
                 agent.tools.append(_step_tool(shape, bodies))
-            case Gate():
+            case Approval():
                 agent.tools.extend(_gate_tools(shape, bodies))
             case Parallel(steps):
                 agent.tools.extend(_step_tool(step, bodies) for step in steps)
@@ -37,7 +37,7 @@ def _step_tool(step: Step | Loop, bodies: Bodies) -> Tool:
     return _tool(step.name, run)
 
 
-def _gate_tools(gate: Gate, bodies: Bodies) -> Iterator[Tool]:
+def _gate_tools(gate: Approval, bodies: Bodies) -> Iterator[Tool]:
     async def act(trail: list[str | None], answers: list[str]) -> dict[str, list[str]]:
         by_pause = dict(zip(gate.asks, answers, strict=True))
         return {"tokens": [await bodies.arun(gate, trail, answers=by_pause)]}

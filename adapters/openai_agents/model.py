@@ -9,7 +9,7 @@ from agents.testing import ModelCall, ModelStep, ScriptedModel, assistant_messag
 
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.openai_agents.transcript import Transcript
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 MAX_TURNS = 30
 
@@ -19,7 +19,7 @@ CONFIRM = "confirm"
 Reply = Sequence[TResponseOutputItem]
 
 
-def after_decision(gate: Gate) -> str:
+def after_decision(gate: Approval) -> str:
     """The tool that acts on answers which the model has read: a rejected tool never runs."""
     return f"{gate.name}_as_decided"
 
@@ -44,7 +44,7 @@ def _calls_left(shape: Shape, transcript: Transcript) -> Reply:
         case Step(name, takes_output) if not transcript.of(name):
             output = trail[-1] if takes_output and trail else None
             return [_call(name, trail=trail, output=output)]
-        case Gate():
+        case Approval():
             return _gate_calls_left(shape, transcript)
         case Parallel(steps):
             return [call for step in steps for call in _calls_left(step, transcript)]
@@ -55,7 +55,7 @@ def _calls_left(shape: Shape, transcript: Transcript) -> Reply:
     return []
 
 
-def _gate_calls_left(gate: Gate, transcript: Transcript) -> Reply:
+def _gate_calls_left(gate: Approval, transcript: Transcript) -> Reply:
     before = _calls_left(gate.before, transcript) if gate.before else []
     tool = gate.name if len(gate.asks) == 1 else CONFIRM
     decided = {exchange.arguments["ask"]: exchange for exchange in transcript.of(tool)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic_graph import BaseNode, End, GraphRunContext
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Branch, Gate, Loop, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Plan, Step
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Workflow:
         self.steps: dict[str, Step] = {}
         self.loops: dict[str, Loop] = {}
         self.branches: dict[str, Branch] = {}
-        self.gates: dict[str, Gate] = {}
+        self.gates: dict[str, Approval] = {}
         self._first = plan[0]
         self._successors: dict[str, object] = {}
         for shape, successor in zip(plan, (*plan[1:], None), strict=True):
@@ -32,7 +32,7 @@ class Workflow:
                     self.steps[shape.name] = shape
                 case Loop():
                     self.loops[shape.name] = shape
-                case Gate(asks=(_,), before=None):
+                case Approval(asks=(_,), before=None):
                     self.gates[shape.name] = shape
                 case Branch():
                     self.branches[shape.name] = shape
@@ -55,7 +55,7 @@ class Workflow:
                 return Turn(loop)
             case Branch(name=branch):
                 return Route(branch)
-            case Gate(name=gate):
+            case Approval(name=gate):
                 return Wait(gate)
         return End(None)
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
-from resume_conform.adapters.plan import Branch, Gate, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS journal (
@@ -79,7 +79,7 @@ class Engine:
     def record(self, name: str, token: str) -> None:
         self.write("step", name, token)
 
-    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+    def fire(self, step: Step | Approval | Loop, trail: list[str], answers: dict[str, Any]) -> str:
         output = trail[-1] if isinstance(step, Step) and step.takes_output and trail else None
         return self.setup.bodies.run(step, trail, answers=answers, output=output)
 
@@ -91,7 +91,7 @@ class Engine:
             return stop.outcome
 
     def step(
-        self, step: Step | Gate | Loop, name: str, trail: list[str], answers: dict[str, Any]
+        self, step: Step | Approval | Loop, name: str, trail: list[str], answers: dict[str, Any]
     ) -> list[str]:
         """What the step adds to the trail."""
         if name in self.finished:
@@ -108,7 +108,7 @@ class Engine:
             match shape:
                 case Step():
                     trail += self.step(shape, shape.name, trail, {})
-                case Gate():
+                case Approval():
                     trail += self._gate(shape, trail)
                 case Parallel(steps):
                     with ThreadPoolExecutor(len(steps)) as pool:
@@ -124,7 +124,7 @@ class Engine:
                     trail += self._walk(inner)
         return trail
 
-    def _gate(self, gate: Gate, trail: list[str]) -> list[str]:
+    def _gate(self, gate: Approval, trail: list[str]) -> list[str]:
         added = self.step(gate.before, gate.before.name, trail, {}) if gate.before else []
         known = self.answers()
         for ask in gate.asks:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
-from resume_conform.adapters.plan import Gate, Loop, Parallel, Step
+from resume_conform.adapters.plan import Approval, Loop, Parallel, Step
 from resume_conform.adapters.reference.engine import Engine
 
 
@@ -18,8 +18,8 @@ def build(setup: Setup) -> Engine:
     return flawed(setup)
 
 
-def _gates(engine: Engine) -> list[Gate]:
-    return [shape for shape in engine.setup.plan if isinstance(shape, Gate)]
+def _gates(engine: Engine) -> list[Approval]:
+    return [shape for shape in engine.setup.plan if isinstance(shape, Approval)]
 
 
 class PrefixReplay(Engine):
@@ -156,21 +156,21 @@ class RerunsBeforePause(Engine):
 
 class DropsState(Engine):
     def step(
-        self, step: Step | Gate | Loop, name: str, trail: list[str], answers: dict[str, Any]
+        self, step: Step | Approval | Loop, name: str, trail: list[str], answers: dict[str, Any]
     ) -> list[str]:
         forgotten = name in self.finished and not isinstance(step, Loop)
         return [] if forgotten else super().step(step, name, trail, answers)
 
 
 class DropsOutput(Engine):
-    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+    def fire(self, step: Step | Approval | Loop, trail: list[str], answers: dict[str, Any]) -> str:
         if trail and trail[-1] in self.finished.values():
             return self.setup.bodies.run(step, trail, answers=answers, output=None)
         return super().fire(step, trail, answers)
 
 
 class EagerState(Engine):
-    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+    def fire(self, step: Step | Approval | Loop, trail: list[str], answers: dict[str, Any]) -> str:
         if not isinstance(step, Step) or step.takes_output:
             return super().fire(step, trail, answers)
         leftover = [token for name, token in self.read("change").items() if name == step.name]
@@ -205,7 +205,7 @@ class StoresLate(Engine):
 
 
 class ShufflesState(Engine):
-    def fire(self, step: Step | Gate | Loop, trail: list[str], answers: dict[str, Any]) -> str:
+    def fire(self, step: Step | Approval | Loop, trail: list[str], answers: dict[str, Any]) -> str:
         if (isinstance(step, Step) and step.takes_output) or hash("top") % 2:
             return super().fire(step, trail, answers)
         return super().fire(step, trail[::-1], answers)
@@ -223,6 +223,6 @@ class PrunesSteps(Engine):
 class WipesOnRepeat(Engine):
     def consume(self, answer: Answer) -> bool:
         last = self.setup.plan[-1]
-        if isinstance(last, Step | Gate) and last.name in self.read("step"):
+        if isinstance(last, Step | Approval) and last.name in self.read("step"):
             self.sql("DELETE FROM journal WHERE kind = 'step'")
         return super().consume(answer)

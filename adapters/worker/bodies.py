@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from resume_conform.adapters.plan import Branch, Gate, Loop, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Step
 from resume_conform.adapters.remedies import Answers, Effect, Provider
 from resume_conform.ledger.barrier import Channel, Known, Order
-from resume_conform.ledger.calls import Point
+from resume_conform.ledger.calls import Place
 
 
 class InjectedFailure(RuntimeError):
@@ -23,7 +23,7 @@ def as_trail(values: object) -> list[str | None]:
     return [value if isinstance(value, str) else None for value in values]
 
 
-def _arrive(channel: Channel, point: Point, name: str, **fields: Any) -> Order:
+def _arrive(channel: Channel, point: Place, name: str, **fields: Any) -> Order:
     order = channel.arrive(point, name, **fields)
     if order == "raise":
         raise InjectedFailure(f"{name} failed on purpose")
@@ -45,14 +45,14 @@ class _Firing:
 
     def enter(self) -> None:
         if not self.entered:
-            _arrive(self.channel, Point.BEFORE_EFFECT, self.name)
+            _arrive(self.channel, Place.BEFORE_EFFECT, self.name)
             self.entered = True
 
     def commit(self, key: str | None) -> str:
         self.enter()
         token = f"{self.name}:{secrets.token_hex(3)}"
         fields = {"saw": self.saw, "answers": self.answers, "output": self.output}
-        order = _arrive(self.channel, Point.AFTER_EFFECT, self.name, token=token, key=key, **fields)
+        order = _arrive(self.channel, Place.AFTER_EFFECT, self.name, token=token, key=key, **fields)
         if isinstance(order, Known):
             return str(order.token)
         self.order = order
@@ -69,7 +69,7 @@ class ReportingBodies:
 
     def run(
         self,
-        step: Step | Gate | Loop,
+        step: Step | Approval | Loop,
         trail: Sequence[object],
         *,
         answers: Mapping[str, object] | None = None,
@@ -82,12 +82,12 @@ class ReportingBodies:
         )
         if write:
             write(token)
-        _arrive(self._channel, Point.AFTER_WRITE, name)
+        _arrive(self._channel, Place.AFTER_WRITE, name)
         return token
 
     async def arun(
         self,
-        step: Step | Gate | Loop,
+        step: Step | Approval | Loop,
         trail: Sequence[object],
         *,
         answers: Mapping[str, object] | None = None,
@@ -101,11 +101,11 @@ class ReportingBodies:
         token = await asyncio.to_thread(self._fire, firing)
         if write and inspect.isawaitable(written := write(token)):
             await written
-        await asyncio.to_thread(_arrive, self._channel, Point.AFTER_WRITE, name)
+        await asyncio.to_thread(_arrive, self._channel, Place.AFTER_WRITE, name)
         return token
 
     def route(self, branch: Branch) -> str:
-        _arrive(self._channel, Point.ROUTER, branch.name)
+        _arrive(self._channel, Place.ROUTER, branch.name)
         return branch.chosen
 
     async def aroute(self, branch: Branch) -> str:
@@ -122,7 +122,7 @@ class ReportingBodies:
         return cast(str, None) if firing.order == "corrupt" else token
 
 
-def _name(step: Step | Gate | Loop, trail: Sequence[object]) -> str:
+def _name(step: Step | Approval | Loop, trail: Sequence[object]) -> str:
     if isinstance(step, Loop):
         return f"{step.name}{step.turns_taken(as_trail(trail)) + 1}"
     return step.name

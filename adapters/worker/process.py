@@ -31,7 +31,7 @@ from resume_conform.adapters.worker import mutations, network
 from resume_conform.adapters.worker.bodies import ReportingBodies, as_trail
 from resume_conform.adapters.worker.orders import Inspect, Leave, Perform, Prepare
 from resume_conform.ledger.barrier import Channel, Order, connect
-from resume_conform.ledger.calls import Point
+from resume_conform.ledger.calls import Place
 from resume_conform.ledger.events import steps_in
 
 T = TypeVar("T")
@@ -139,7 +139,7 @@ class _Worker:
     def _perform(self, order: Perform) -> None:
         if order.watch_store:
             mutations.watch(
-                self._store, lambda label: self._channel.arrive(Point.STORE, label) == "go"
+                self._store, lambda label: self._channel.arrive(Place.STORE, label) == "go"
             )
         if order.verb == "fork" and not isinstance(self._driver, Forks):
             raise UnusableEnvironment(

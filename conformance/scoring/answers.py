@@ -1,6 +1,6 @@
 """The properties of answering a pause: CO, FD and FI."""
 
-from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History, Repeat, Why
 from resume_conform.conformance.scoring.judgement import (
     NEVER_WENT_ON,

@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Iterator, Sequence
 
-from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import (
     NEVER_WENT_ON,
@@ -25,8 +25,8 @@ from resume_conform.ledger.events import (
     Exited,
     Handled,
     Injected,
+    LetGo,
     Polled,
-    Released,
     Reported,
     Requested,
     WatchedEffect,
@@ -116,7 +116,7 @@ class _Trial:
         if fault.action is Action.KILL:
             return any(end.status == -signal.SIGKILL for end in history.all(Exited, after=fault))
         if fault.action is Action.HOLD:
-            releases = history.all(Released, after=fault)
+            releases = history.all(LetGo, after=fault)
             return bool(releases and history.all(Called, after=fault, before=releases[0]))
         return True
 
@@ -189,7 +189,7 @@ class _Trial:
         for called in self._sent("reject"):
             if Exited(called.process, 0) not in history.all(Exited):
                 continue
-            if releases := history.all(Released, after=called):
+            if releases := history.all(LetGo, after=called):
                 if Polled("done") in history.all(Polled, after=called, before=releases[0]):
                     yield called
             elif history.all(Polled, before=called)[-1:] == [Polled("waiting")]:

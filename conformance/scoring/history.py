@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import TypeVar
 
-from resume_conform.ledger.calls import Action, Point
+from resume_conform.ledger.calls import Action, Place
 from resume_conform.ledger.events import (
     Began,
     Called,
@@ -17,8 +17,8 @@ from resume_conform.ledger.events import (
     Exited,
     Injected,
     Inspected,
+    LetGo,
     Reached,
-    Released,
     Reported,
     Spared,
 )
@@ -113,7 +113,7 @@ class History:
     @cached_property
     def interruptions(self) -> list[Injected]:
         cutting = (Action.KILL, Action.STALL, Action.RAISE)
-        return [f for f in self.faults if f.action in cutting and f.point is not Point.PARKED]
+        return [f for f in self.faults if f.action in cutting and f.place is not Place.PARKED]
 
     @property
     def missed_faults(self) -> list[Called]:
@@ -126,9 +126,9 @@ class History:
         ]
 
     def _proves(self, fault: Injected) -> bool:
-        arrivals = [(e.call, e.point, e.name) for e in self.all(Reached, before=fault)]
-        arrivals += [(e.call, Point.AFTER_EFFECT, e.step) for e in self.all(Effect, before=fault)]
-        if (fault.call, fault.point, fault.name) not in arrivals:
+        arrivals = [(e.call, e.place, e.name) for e in self.all(Reached, before=fault)]
+        arrivals += [(e.call, Place.AFTER_EFFECT, e.step) for e in self.all(Effect, before=fault)]
+        if (fault.call, fault.place, fault.name) not in arrivals:
             return False
         called = self.calls[fault.call]
         required = called.request.fault.once_stored if called.request.fault else ()
@@ -138,7 +138,7 @@ class History:
         if fault.action in (Action.KILL, Action.STALL):
             return Exited(called.process, -signal.SIGKILL) in self.all(Exited, after=fault)
         if fault.action is Action.HOLD:
-            releases = [e for e in self.all(Released, after=fault) if e.call == fault.call]
+            releases = [e for e in self.all(LetGo, after=fault) if e.call == fault.call]
             return bool(releases and self.all(Called, after=fault, before=releases[0]))
         return True
 

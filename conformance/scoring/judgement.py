@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from resume_conform.conformance.contract import Verdict
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.events import Ended, Reported

@@ -15,7 +15,7 @@ from resume_conform.conformance.scoring.judgement import (
     passed,
     times,
 )
-from resume_conform.ledger.calls import Action, Point
+from resume_conform.ledger.calls import Action, Place
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.events import (
     Called,
@@ -85,7 +85,7 @@ def prefix_continuation(history: History) -> Judgement:
     if flaw := next(state_flaws(history), None):
         return flaw
     for fault in history.faults:
-        if (fault.action, fault.point) != (Action.RAISE, Point.STORE):
+        if (fault.action, fault.place) != (Action.RAISE, Place.STORE):
             continue
         if history.began.application_owns_store:
             return delegated("the application writes the store, and so handles its failures")

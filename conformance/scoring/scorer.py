@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from resume_conform.conformance.contract import Verdict
 from resume_conform.conformance.scoring import answers, recovery, validity
 from resume_conform.conformance.scoring.application import application_control_flaw, judge_effect
+from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import (
     Judgement,
@@ -115,7 +115,7 @@ def _unproven(history: History) -> Judgement | None:
     if (missed := history.missed_faults) and (history.finished or not history.faults):
         fault = missed[0].request.fault
         assert fault is not None
-        where = " ".join(filter(None, [fault.point, fault.name])) or f"barrier {fault.occurrence}"
+        where = " ".join(filter(None, [fault.place, fault.name])) or f"barrier {fault.occurrence}"
         return inconclusive(f"the fault ({fault.action} at {where}) was never placed")
     if not history.faults and len(history.calls) < 2:
         return inconclusive("the run was neither struck by a fault nor resumed")

@@ -4,7 +4,7 @@ from burr.core import Action, ApplicationBuilder, Condition, default
 from burr.core.persistence import SQLitePersister
 
 from resume_conform.adapters.driver import Outcome, Pause, Stored
-from resume_conform.adapters.plan import Branch, Gate, Loop
+from resume_conform.adapters.plan import Approval, Branch, Loop
 
 
 class Work(Action):
@@ -18,7 +18,7 @@ class Work(Action):
 
     @property
     def inputs(self):
-        return list(self.shape.asks) if isinstance(self.shape, Gate) else []
+        return list(self.shape.asks) if isinstance(self.shape, Approval) else []
 
     def run(self, state, **answers):
         return {"token": self.bodies.run(self.shape, state["trail"], answers=answers)}
@@ -55,7 +55,7 @@ class BurrDriver:
     def __init__(self, setup):
         self.setup = setup
         self.path = setup.store / "burr.db"
-        self.gates = {shape.name: shape for shape in setup.plan if isinstance(shape, Gate)}
+        self.gates = {shape.name: shape for shape in setup.plan if isinstance(shape, Approval)}
 
     def start(self):
         return self.run()  # With nothing stored, initialize_from takes its defaults.

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from resume_conform.adapters.registry import installed_adapters
-from resume_conform.conformance.baseline import load_baseline
+from resume_conform.conformance.results.baseline import load_baseline
 from support import measure
 
 BASELINES = Path(__file__).parents[2] / "baselines"

@@ -1,0 +1,116 @@
+"""A target is everything that a verdict depends on: framework, release, variant and backend."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from packaging.specifiers import SpecifierSet
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.adapters.plan import Nested, Parallel, Step
+from resume_conform.adapters.remedies import REMEDIES
+from resume_conform.conformance.results.records import TargetName
+from resume_conform.ledger.calls import Action, Call, Place
+from resume_conform.ledger.causes import Promise
+from resume_conform.scenarios.scenario import Scenario, Schedule
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    adapter: Adapter
+    release: str
+    variant: Variant
+    backend: Backend
+    remedy: str | None = None
+
+    @cached_property
+    def name(self) -> TargetName:
+        return TargetName(
+            framework=self.adapter.name,
+            version=self.release,
+            variant="+".join(filter(None, [self.variant.name, self.remedy])),
+            backend=self.backend.name,
+        )
+
+    @property
+    def remedy_requires(self) -> tuple[str, ...]:
+        return REMEDIES[self.remedy].requires if self.remedy else ()
+
+    @property
+    def in_one_process(self) -> bool:
+        return self.backend.kind == "memory"
+
+    @property
+    def cannot_resume(self) -> str | None:
+        reasons = self.adapter.unsupported_releases.items()
+        return next((why for releases, why in reasons if self._is_in(releases)), None)
+
+    @cached_property
+    def lacks(self) -> dict[Feature, str]:
+        lacks = dict(self.variant.lacks)
+        for releases, more in self.variant.lacks_in.items():
+            if self._is_in(releases):
+                lacks |= more
+        if self.remedy:
+            lacks |= REMEDIES[self.remedy].lacks
+        if self.in_one_process:
+            lacks[Feature.DURABLE_STORE] = "A store in memory ends with its process."
+        return lacks
+
+    def why_unsupported(self, scenario: Scenario, schedule: Schedule = ()) -> str | None:
+        needs = list(scenario.features(schedule))
+        if any(call.fault and call.fault.racer for call in schedule) and not (
+            self.variant.answers_live_runs or self.in_one_process
+        ):
+            needs.append(Feature.SHARED_STORE)
+        return self.cannot_resume or next((self.lacks[f] for f in needs if f in self.lacks), None)
+
+    def promises_in(self, scenario: Scenario) -> tuple[Promise, ...]:
+        calls = tuple(call for schedule in scenario.fixed_points.values() for call in schedule)
+        forks = [Feature.FORK for call in calls if call.verb == "fork"]
+        used = {*scenario.features(calls), *forks}
+        return tuple(
+            promise
+            for promise in self.variant.promises
+            if used.isdisjoint(promise.except_with)
+            # With a remedy in between, it may not be the framework that broke one.
+            if not (self.remedy and promise.stance == "broken")
+        )
+
+    def fit(self, scenario: Scenario, schedule: Schedule) -> Schedule:
+        """Drop the waits for writes that this target declares it never makes."""
+        unstored: set[str] = set()
+        for shape in scenario.plan:
+            if isinstance(shape, Parallel) and self.variant.stores_siblings_together:
+                unstored.update(step.name for step in shape.steps)
+            elif isinstance(shape, Nested) and self.variant.stores_nested_together:
+                unstored.update(step.name for step in shape.plan if isinstance(step, Step))
+
+        def fitted(call: Call) -> Call:
+            if not (fault := call.fault):
+                return call
+            stored = tuple(step for step in fault.once_stored if step not in unstored)
+            if Feature.MID_RUN_WRITES in self.lacks:
+                stored = ()
+            finished = tuple(step for step in fault.once_stored if step in unstored)
+            return replace(call, fault=replace(fault, once_stored=stored, once_finished=finished))
+
+        return tuple(map(fitted, schedule))
+
+    def takes_live(self, racer: Call) -> bool:
+        """Whether a racing call goes to the process that holds the run."""
+        wanted = racer.live or Feature.SHARED_STORE in self.lacks
+        return self.in_one_process or (wanted and self.variant.answers_live_runs)
+
+    def trials_for(self, schedule: Schedule) -> int:
+        faults = [call.fault for call in schedule if call.fault]
+        # A sweep has many trials as it is, and names the points at which they differ.
+        swept = (None, Place.STORE)
+        crashes = any(
+            f.action is Action.STALL
+            or (f.action in (Action.KILL, Action.RAISE) and f.place not in swept)
+            for f in faults
+        )
+        return self.variant.crash_trials if crashes else 1
+
+    def _is_in(self, releases: str) -> bool:
+        return SpecifierSet(releases).contains(self.release, prereleases=True)

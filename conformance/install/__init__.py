@@ -1,0 +1,1 @@
+"""Finds releases, builds their environments, and starts the servers that backends need."""

@@ -1,0 +1,192 @@
+"""One cached environment for each release of a framework."""
+
+import asyncio
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import filelock
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from resume_conform.adapters.declaration import Adapter
+from resume_conform.conformance.errors import SetupError, UsageError
+from resume_conform.conformance.install import uv
+
+# Companions of one release are uploaded minutes to hours after it.
+COMPANION_GRACE = timedelta(days=2)
+
+MANIFEST = "resume-conform.json"
+_DESCRIBE = (
+    "import importlib.metadata as m, json, platform\n"
+    "names = ((d.metadata['Name'], d.version) for d in reversed(list(m.distributions())))\n"
+    "print('\\n' + json.dumps([platform.python_version(), {n: v for n, v in names if n}]))"
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    python_version: str
+    packages: dict[str, str]
+
+
+def environments_folder() -> Path:
+    return uv.cache_folder() / "environments"
+
+
+async def existing(python: Path) -> Environment:
+    """Describe an environment of the user's, given its interpreter or its folder."""
+    found = shutil.which(python / "bin" / "python" if python.is_dir() else python)
+    if not found:
+        raise UsageError(f"--python {python} is not a Python interpreter or a virtual environment.")
+    try:
+        environment = await _describe(Path(found).absolute())  # Resolved, it would leave its venv.
+    except (OSError, ValueError, TypeError, IndexError, subprocess.SubprocessError):
+        raise UsageError(f"--python {python} does not run as Python 3.11 or later.") from None
+    if not SpecifierSet(">=3.11").contains(
+        environment.python_version.rstrip("+"), prereleases=True
+    ):
+        raise UsageError(f"--python {python} is {environment.python_version}; workers need 3.11.")
+    return environment
+
+
+async def _describe(python: Path) -> Environment:
+    output = await asyncio.to_thread(
+        subprocess.check_output,
+        [str(python), "-I", "-B", "-c", _DESCRIBE],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        timeout=60,
+    )
+    version, packages = json.loads(output.splitlines()[-1])
+    named = {str(canonicalize_name(name)): release for name, release in packages.items()}
+    return Environment(python, version, dict(sorted(named.items())))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    adapter: Adapter
+    release: str
+    requirements: list[str]
+    pins: Sequence[str]
+    folder: Path
+
+    @classmethod
+    def of(
+        cls, adapter: Adapter, release: str, companions: Sequence[str], pins: Sequence[str]
+    ) -> "Recipe":
+        framework = [f"{adapter.distribution}=={release}"] if adapter.distribution else []
+        requirements = [*framework, *sorted(set(companions)), *sorted(set(pins))]
+        interpreter = [os.path.realpath(sys.executable), sys.version, adapter.python]
+        digest = hashlib.sha256(json.dumps([requirements, interpreter]).encode()).hexdigest()[:10]
+        name = "-".join([adapter.name, *([release] if framework else []), digest])
+        return cls(adapter, release, requirements, pins, environments_folder() / name)
+
+
+@contextlib.asynccontextmanager
+async def using(recipe: Recipe, say: Callable[[str], None]) -> AsyncIterator[Environment]:
+    """Build the environment unless it is there, and keep it from being pruned meanwhile."""
+    folder = recipe.folder
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.parent.mkdir(exist_ok=True)
+            fcntl.flock(stack.enter_context(users_file(folder).open("a")), fcntl.LOCK_SH)
+            if not _load(folder):
+                say(f"Installing {recipe.adapter.name} {recipe.release}")
+                async with filelock.AsyncFileLock(f"{folder}.lock", run_in_executor=False):
+                    if not _load(folder):
+                        await _build(recipe)
+        except OSError as error:
+            raise SetupError(f"Cannot build an environment in {folder}: {error}.") from None
+        environment = _load(folder)
+        assert environment is not None
+        yield environment
+
+
+def cached() -> dict[Path, Environment | None]:
+    """Every folder in the cache, with None for one that is not whole."""
+    folders = sorted(path for path in environments_folder().glob("*") if path.is_dir())
+    return {folder: _load(folder) for folder in folders}
+
+
+def folder_holding(packages: Mapping[str, str]) -> Path | None:
+    return next((path for path, env in cached().items() if env and env.packages == packages), None)
+
+
+def users_file(folder: Path) -> Path:
+    """Every run that uses or builds the environment holds a shared lock on this."""
+    is_draft = folder.name.startswith(".")
+    return folder.with_name(
+        f"{folder.name[1:].rpartition('.')[0] if is_draft else folder.name}.users"
+    )
+
+
+def _load(folder: Path) -> Environment | None:
+    python = folder / "bin" / "python"
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text())
+        environment = Environment(python, manifest["python"], manifest["packages"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    # Cache cleaners remove files piecemeal, and an upgraded system can take the interpreter away.
+    installed = len(list(folder.glob("lib/*/site-packages/*.dist-info/METADATA")))
+    return environment if python.exists() and installed >= len(environment.packages) else None
+
+
+async def _build(recipe: Recipe) -> None:
+    adapter, folder, requirements = recipe.adapter, recipe.folder, recipe.requirements
+    # Built aside and then renamed, so that a uv which outlived a killed run cannot touch it.
+    for leftover in (folder, *folder.parent.glob(f".{folder.name}.*")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+    try:
+        python = uv.python_request(adapter.python)
+        await uv.run("venv", "--no-project", "--relocatable", f"--python={python}", str(draft))
+        if requirements:
+            await _install(draft, requirements, await _dated(adapter, recipe.release), recipe.pins)
+        built = await _describe(draft / "bin" / "python")
+        manifest = {"python": built.python_version, "packages": built.packages}
+        (draft / MANIFEST).write_text(json.dumps(manifest | {"requirements": requirements}))
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+async def _dated(adapter: Adapter, release: str) -> list[str]:
+    """Resolve companions as of the release's day: today's often break an old release."""
+    if not adapter.distribution:
+        return []
+    found = await uv.newest(adapter.distribution, SpecifierSet(f"=={release}"), adapter.python)
+    if not found:
+        raise UsageError(f"The package index has no release {release} of {adapter.distribution}.")
+    return [f"--exclude-newer={(found[1] + COMPANION_GRACE).isoformat()}"] if found[1] else []
+
+
+async def _install(
+    venv: Path, requirements: list[str], dated: list[str], pins: Sequence[str]
+) -> None:
+    # A pin may be younger than the release. Lift the date for it, and then for what it needs.
+    lifted = [f"--exclude-newer-package={Requirement(pin).name}=2999-01-01" for pin in pins]
+    attempts = [dated + lifted, []] if dated and pins else [dated]
+    for options in attempts:
+        try:
+            await uv.run(
+                *("pip", "install", "--compile-bytecode", f"--python={venv}", *options, "-r", "-"),
+                requirements=requirements,
+            )
+            return
+        except uv.NoSolution as error:
+            reason = f"Cannot install {', '.join(requirements)}. {error}"
+    raise UsageError(reason) if pins else SetupError(reason)

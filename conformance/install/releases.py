@@ -1,0 +1,87 @@
+"""From what follows the @ in `--framework` to the releases that it stands for."""
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from resume_conform.adapters.declaration import Adapter
+from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.frameworks.selection import Wanted
+from resume_conform.conformance.install import uv
+from resume_conform.conformance.install.environments import Environment
+
+
+async def releases_of(wanted: Wanted, given: Environment | None) -> list[str]:
+    """The releases that one `--framework` stands for, oldest first."""
+    adapter, version = wanted.adapter, wanted.version
+    allowed = SpecifierSet() if version in (None, "latest") else _specifier(adapter, version or "")
+    if not adapter.distribution:
+        own = dict.fromkeys([adapter.oldest_release, adapter.default_release])
+        found = list(allowed.filter(own)) if allowed else [adapter.default_release]
+    elif given:
+        found = [_installed(adapter, allowed, given)]
+        # A checkout with no tags calls itself 0.0.0 or 0.1.dev1, however new it is.
+        if (own_name := _exact(found[0])) and (own_name.is_devrelease or not any(own_name.release)):
+            return [str(own_name)]
+    elif version is None:
+        found = [adapter.default_release]
+    elif version == "latest":
+        newest = await uv.newest(adapter.distribution, allowed, adapter.python, installable=True)
+        found = [str(newest[0])] if newest else []
+    elif exact := _exact(version):
+        found = [str(exact)]  # If there is no such release, installing it will tell.
+    else:
+        found = await _all_in(adapter, allowed & SpecifierSet(f">={adapter.oldest_release}"))
+    if not found:
+        raise UsageError(
+            f"No release of {adapter.name} matches {version!r}. "
+            f"The adapter supports {adapter.oldest_release} and later."
+        )
+    return [exact_release(adapter, release) for release in found]
+
+
+def exact_release(adapter: Adapter, version: str) -> str:
+    if not (release := _exact(version)):
+        raise UsageError(f"{version!r} is not an exact version, such as {adapter.default_release}.")
+    if release < Version(adapter.oldest_release):
+        oldest = adapter.oldest_release
+        raise UsageError(f"The {adapter.name} adapter supports {oldest} and later, not {release}.")
+    return str(release)
+
+
+def _exact(version: str) -> Version | None:
+    try:
+        return Version(version.removeprefix("=="))
+    except InvalidVersion:
+        return None
+
+
+def _specifier(adapter: Adapter, version: str) -> SpecifierSet:
+    try:
+        if "===" in version:  # It would let any text through.
+            raise InvalidSpecifier(version)
+        return SpecifierSet(f"=={version}" if version[0].isalnum() else version)
+    except InvalidSpecifier:
+        raise UsageError(
+            f"{version!r} is not a version of {adapter.name}. Give an exact one such as "
+            f"{adapter.default_release}, 'latest', or a range such as '>=1.1,<1.2'."
+        ) from None
+
+
+def _installed(adapter: Adapter, allowed: SpecifierSet, given: Environment) -> str:
+    release = given.packages.get(canonicalize_name(adapter.distribution or ""))
+    if release is None:
+        raise UsageError(f"{given.python} has no {adapter.distribution}, and --python adds none.")
+    if not allowed.contains(release, prereleases=True):
+        raise UsageError(f"{given.python} has {adapter.distribution} {release}, not {allowed}.")
+    return release
+
+
+async def _all_in(adapter: Adapter, allowed: SpecifierSet) -> list[str]:
+    """uv lists no releases, so walk down the range, asking for the newest that is left."""
+    assert adapter.distribution is not None
+    found: list[str] = []
+    while newest := await uv.newest(adapter.distribution, allowed, adapter.python):
+        found.insert(0, str(newest[0]))
+        allowed &= SpecifierSet(f"!={newest[0]}")
+    return found

@@ -1,0 +1,1 @@
+"""A run's results and its folder, and the diffs, baselines and gates that are made from them."""

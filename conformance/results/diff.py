@@ -1,0 +1,199 @@
+"""Compares targets case by case. Cases line up by name, never by count or position."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+
+from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.results.loading import release_order
+from resume_conform.conformance.results.records import Result, Results, TargetRecord, is_measured
+from resume_conform.conformance.scoring.contract import Verdict
+
+
+class Change(StrEnum):
+    REGRESSED = "regressed"
+    COVERAGE_LOST = "coverage-lost"
+    FAILING_DIFFERENTLY = "failing-differently"
+    FIXED = "fixed"
+    RACY = "racy"
+    """It differs, but may as well differ between two runs of one release."""
+    ADDED = "added"
+    REMOVED = "removed"
+    UNMEASURED = "unmeasured"
+    """The first side gave no verdict, so nothing can be said about a change."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    change: Change
+    before: Result | None
+    after: Result | None
+
+    @property
+    def either(self) -> Result:
+        result = self.after or self.before
+        assert result is not None
+        return result
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two targets and how they differ. A target with no counterpart is paired with None."""
+
+    before: TargetRecord | None
+    after: TargetRecord | None
+    differences: list[Difference]
+    unchanged: int
+
+    @property
+    def packages(self) -> dict[str, tuple[str | None, str | None]]:
+        if not self.before or not self.after or self.before.framework != self.after.framework:
+            return {}
+        old, new = self.before.packages, self.after.packages
+        names = sorted(old.keys() | new.keys())
+        return {n: (old.get(n), new.get(n)) for n in names if old.get(n) != new.get(n)}
+
+
+Cases = dict[tuple[str, str], Result]
+
+_NOT_TESTED = (Verdict.VACUOUS, Verdict.UNSUPPORTED)
+
+
+def classify(before: Result | None, after: Result | None) -> Change | None:
+    if not before or not after:
+        return Change.ADDED if after else Change.REMOVED
+    change = _change(before, after)
+    tested = all(is_measured(r) and r.verdict is not Verdict.UNSUPPORTED for r in (before, after))
+    # A race that only B has is B's own doing, and so no excuse.
+    return Change.RACY if change and tested and before.racy and after.racy else change
+
+
+def _change(before: Result, after: Result) -> Change | None:
+    old, new = before.verdict, after.verdict
+    if not old.is_measured:
+        return Change.UNMEASURED
+    if new is Verdict.FAIL and old is not Verdict.FAIL:
+        return Change.ADDED if old is Verdict.UNSUPPORTED else Change.REGRESSED
+    if not is_measured(after):
+        return Change.COVERAGE_LOST if is_measured(before) else Change.UNMEASURED
+    if old is new:
+        differently = new is Verdict.FAIL and _manner(before, after) != _manner(after, before)
+        return Change.FAILING_DIFFERENTLY if differently else None
+    if old is Verdict.UNSUPPORTED:
+        return Change.ADDED
+    # From a pass to the application's job, the framework has stopped being shown to hold.
+    return Change.COVERAGE_LOST if new in _NOT_TESTED or old is Verdict.PASS else Change.FIXED
+
+
+def _manner(result: Result, other: Result) -> object:
+    """Counts tell two failures apart only where each is one trial's, and not a race's."""
+    failures = [outcome for outcome in result.outcomes if outcome.verdict is Verdict.FAIL]
+    alike = (result.framework, result.backend, result.seed) == (
+        other.framework,
+        other.backend,
+        other.seed,
+    )
+    causes = {(o.kind, o.cause, frozenset(o.points if alike else ())) for o in failures}
+    single = result.trials == other.trials == 1
+    return causes if result.outcomes and other.outcomes else result.kind, single and result.effects
+
+
+def compare(before: Results, after: Results) -> list[Pair]:
+    if sorted(before.points) != sorted(after.points):
+        raise UsageError("The two sides were run with different --point filters.")
+    old, new = _cases(before), _cases(after)
+    pairs = [
+        _pair(one, other, old[one.target_id] if one else {}, new[other.target_id] if other else {})
+        for one, other in _line_up(_ran(before, old), _ran(after, new))
+    ]
+    if not any(p.unchanged or any(d.before and d.after for d in p.differences) for p in pairs):
+        raise UsageError("The two sides have no case in common, so there is nothing to compare.")
+    return pairs
+
+
+def pairwise(run: Results) -> list[Pair]:
+    cases = _cases(run)
+    if len(targets := _ran(run, cases)) < 2:
+        raise UsageError("--pairwise needs a run with two or more targets.")
+    return [
+        _pair(one, other, cases[one.target_id], cases[other.target_id])
+        for one, other in itertools.combinations(targets, 2)
+    ]
+
+
+def between_releases(run: Results) -> list[Pair]:
+    """Each target against itself on the release before, over the cases that both have."""
+    cases, pairs = _cases(run), []
+    for line in _by_setup(_ran(run, cases)).values():
+        for one, other in itertools.pairwise(line):
+            old, new = cases[one.target_id], cases[other.target_id]
+            shared = [key for key in new if key in old]
+            pairs.append(
+                _pair(one, other, {k: old[k] for k in shared}, {k: new[k] for k in shared})
+            )
+    return pairs
+
+
+def _cases(run: Results) -> dict[str, Cases]:
+    cases: dict[str, Cases] = defaultdict(dict)
+    for result in run.results:
+        cases[result.target_id][result.case, result.property] = result
+    return cases
+
+
+def _ran(run: Results, cases: dict[str, Cases]) -> list[TargetRecord]:
+    return [target for target in run.targets if target.target_id in cases]
+
+
+def _by_setup(targets: list[TargetRecord]) -> dict[tuple[str, str, str], list[TargetRecord]]:
+    lines = defaultdict(list)
+    for target in targets:
+        lines[target.framework, target.variant, target.backend].append(target)
+    return {
+        key: sorted(line, key=lambda t: release_order(t.version)) for key, line in lines.items()
+    }
+
+
+def _line_up(
+    before: list[TargetRecord], after: list[TargetRecord]
+) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
+    old, new = _by_setup(before), _by_setup(after)
+    if before and after and not old.keys() & new.keys():
+        return _across_setups(
+            [line[-1] for line in old.values()], [line[-1] for line in new.values()]
+        )
+    lined_up: list[tuple[TargetRecord | None, TargetRecord | None]] = []
+    for setup in old | new:
+        ones, others = old.get(setup, []), new.get(setup, [])
+        namesakes = {target.version: target for target in ones}
+        # A release meets itself if it can, and else the newest that the first side has.
+        met = [(namesakes.get(t.version) or (ones[-1] if ones else None), t) for t in others]
+        lined_up += [*met, *((t, None) for t in ones if not any(t is one for one, _ in met))]
+    return lined_up
+
+
+def _across_setups(
+    ones: list[TargetRecord], others: list[TargetRecord]
+) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
+    """For two sides on which no target has a namesake."""
+    frameworks = [{target.framework for target in side} for side in (ones, others)]
+    migration = frameworks[0] != frameworks[1] and all(len(names) == 1 for names in frameworks)
+    if migration or len(ones) == len(others) == 1:
+        return [(ones[0], others[0])]  # A framework's first variant stands for it.
+    old, new = ({(t.framework, t.variant): t for t in side} for side in (ones, others))
+    if old.keys() == new.keys() and len(old) == len(ones) == len(others):
+        return [(old[variant], new[variant]) for variant in old]  # The same on another backend.
+    raise UsageError(
+        "The two sides share no target. Narrow each to one, with --variant and --backend."
+    )
+
+
+def _pair(before: TargetRecord | None, after: TargetRecord | None, old: Cases, new: Cases) -> Pair:
+    keys = old | new
+    differences = [
+        Difference(change, old.get(key), new.get(key))
+        for key in keys
+        if (change := classify(old.get(key), new.get(key)))
+    ]
+    return Pair(before, after, differences, len(keys) - len(differences))

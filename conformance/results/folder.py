@@ -1,0 +1,111 @@
+"""A run's folder: `results.json`, `ledger.sqlite` and `evidence/`."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.files import write_atomically
+from resume_conform.conformance.results.records import Results
+from resume_conform.ledger.database import Ledger
+
+DEFAULT_PARENT = Path(".resume-conform")
+
+_MARKER = ".resume-conform-run"
+_LEDGER_FILES = ("ledger.sqlite", "ledger.sqlite-wal", "ledger.sqlite-shm")
+_OWN_FILES = ("results.json", "race.json", *_LEDGER_FILES, "evidence")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def of(cls, path: Path) -> "RunFolder":
+        """The folder itself, or the one that holds a results file."""
+        return cls(path if path.is_dir() else path.parent)
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
+
+    @property
+    def races(self) -> Path:
+        return self.path / "race.json"
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.sqlite"
+
+    def evidence(self, trial: int) -> Path:
+        return self.path / "evidence" / f"trial-{trial}"
+
+    def trials_with_evidence(self) -> list[int]:
+        numbers = (path.name.removeprefix("trial-") for path in self.path.glob("evidence/trial-*"))
+        return [int(number) for number in numbers if number.isdecimal()]
+
+    def open_ledger(self) -> Ledger:
+        return Ledger.read(self.ledger)
+
+    def save(self, results: Results) -> None:
+        write_atomically(self.results, results.model_dump_json(indent=1) + "\n")
+
+
+def check_out(out: Path) -> None:
+    """Refuse a folder that cannot take a run, before any time is spent."""
+    try:
+        existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+        if not existing.is_dir():
+            raise UsageError(f"Cannot write to {out}: {existing} is not a folder.")
+        if not os.access(existing, os.W_OK | os.X_OK):
+            raise UsageError(f"Cannot write to {out}: no permission to write in {existing}.")
+        taken = [name for name in _OWN_FILES if os.path.lexists(out / name)]
+        if taken and not (out / _MARKER).exists():
+            raise UsageError(
+                f"{out / taken[0]} is not from a resume-conform run and would be overwritten. "
+                "Choose another --out."
+            )
+    except OSError as error:
+        raise UsageError(f"Cannot write to {out}: {error.strerror}.") from None
+
+
+@contextlib.contextmanager
+def claimed(out: Path | None) -> Iterator[RunFolder]:
+    """An empty run folder, ours until the block ends. An earlier run in it is replaced."""
+    with contextlib.ExitStack() as stack:
+        try:
+            path = out or new_default()
+            check_out(path)
+            path.mkdir(parents=True, exist_ok=True)
+            marker = stack.enter_context((path / _MARKER).open("a"))
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for name in _OWN_FILES:
+                if (path / name).is_dir() and not (path / name).is_symlink():
+                    shutil.rmtree(path / name)
+                else:
+                    (path / name).unlink(missing_ok=True)
+        except BlockingIOError:
+            raise UsageError(f"Another run is writing to {out}.") from None
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write to {out or DEFAULT_PARENT}: {error.strerror}."
+            ) from None
+        yield RunFolder(path)
+
+
+def new_default() -> Path:
+    DEFAULT_PARENT.mkdir(exist_ok=True)
+    (DEFAULT_PARENT / ".gitignore").write_text("*\n")
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    for attempt in itertools.count(1):
+        path = DEFAULT_PARENT / (stamp if attempt == 1 else f"{stamp}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path

@@ -1,0 +1,173 @@
+"""The contents of `results.json`. Fields may be added; none may go or change its meaning."""
+
+import builtins
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.json_schema import GenerateJsonSchema
+
+from resume_conform.conformance.scoring.contract import Verdict
+
+FORMAT = 1
+
+APPLICATION = "app"
+"""The framework's name in the results of `check`."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, strict=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class TargetName(_Record):
+    framework: str
+    version: str
+    variant: str
+    backend: str
+
+    @property
+    def target_id(self) -> str:
+        return f"{self.framework}@{self.version}/{self.variant}/{self.backend}"
+
+
+class TargetRecord(TargetName):
+    packages: dict[str, str] = {}
+    python: str | None = None
+    config: str | None = None
+    """For an application: its config's path as it was given, and below, the effects in it."""
+    effects: list[str] = []
+
+
+class PromiseRecord(_Record):
+    status: Literal["broken", "documented", "silent"]
+    url: str | None = None
+    says: str | None = None
+
+
+class Outcome(_Record):
+    """The trials of one case that came out alike."""
+
+    verdict: Verdict
+    kind: str | None = None
+    cause: str | None = None
+    promise: PromiseRecord | None = None
+    summary: str
+    effects: dict[str, int] = {}
+    trials: list[int]
+    points: list[str] = []
+
+
+class Result(TargetName):
+    scenario: str
+    effect: str | None = None
+    """For an application: the effect that the fault was aimed at, or that was judged."""
+    property: str
+    verdict: Verdict
+    kind: str | None = None
+    cause: str | None = None
+    promise: PromiseRecord | None = None
+    trials: int
+    violations: int
+    effects: dict[str, int]
+    summary: str
+    outcomes: list[Outcome] = []
+    """The worst first. `effects` and `summary` describe its first trial."""
+    racy: bool = False
+    """A race in the framework decides this result, so another run may differ."""
+    retries: int = 0
+    """Trials that were run again because their fault missed. They are not in `trials`."""
+    recovery_seconds: float | None = None
+    store_bytes: int | None = None
+    seed: int | None = None
+    fix: str | None = None
+
+    @builtins.property
+    def case(self) -> str:
+        return f"{self.scenario}/{self.effect}" if self.effect else self.scenario
+
+
+def case_id(result: Result) -> str:
+    return f"{result.target_id}/{result.case}/{result.property}"
+
+
+def outcomes_of(result: Result) -> list[Outcome]:
+    """A file may leave the outcomes out, and then the result is its own only one."""
+    return result.outcomes or [
+        Outcome(**result.model_dump(include=set(Outcome.model_fields) - {"trials"}), trials=[])
+    ]
+
+
+def kinds_of(result: Result) -> list[str]:
+    return sorted(filter(None, {result.kind, *(outcome.kind for outcome in result.outcomes)}))
+
+
+def is_measured(result: Result) -> bool:
+    """False if any trial gave no verdict, even where another trial's `fail` stands for the case."""
+    return result.verdict.is_measured and (
+        len(result.outcomes) < 2 or all(outcome.verdict.is_measured for outcome in result.outcomes)
+    )
+
+
+class Shard(_Record):
+    index: int
+    count: int
+    selection: str
+    """A digest of the whole run's cases, equal in shards that belong together."""
+
+
+class Results(_Record):
+    format: int
+    complete: bool
+    """Every selected case was run. False after an interruption."""
+    tool_version: str
+    started: str | None = None
+    seconds: float | None = None
+    shard: Shard | None = None
+    points: list[str] = []
+    """The `--point` filter. With one, a sweep's result speaks for those points only."""
+    left_out: list[str] = []
+    """Scenarios that run only under `--deep` or when named."""
+    targets: list[TargetRecord]
+    results: list[Result]
+
+    @classmethod
+    def schema_document(cls) -> dict[str, Any]:
+        return {"$schema": GenerateJsonSchema.schema_dialect, **cls.model_json_schema()}
+
+    def header(self) -> str:
+        return self.model_copy(update={"results": []}).model_dump_json()
+
+    @property
+    def violations(self) -> list[Result]:
+        return [result for result in self.results if result.verdict is Verdict.FAIL]
+
+    @property
+    def unmeasured(self) -> list[Result]:
+        return [result for result in self.results if not is_measured(result)]
+
+
+class Race(_Record):
+    duration_ms: int
+    offset_ms: int
+    racers: int
+    fired: int | None
+    """How often the gated step fired; None, with `trouble`, if the trial did not finish."""
+    trouble: str | None
+    trial: int
+
+
+class RaceTarget(TargetRecord):
+    application_owns_store: bool
+    unsupported: str | None = None
+    error: str | None = None
+    races: list[Race] = []
+
+
+class RaceResults(_Record):
+    """The contents of `race.json`."""
+
+    format: int
+    complete: bool
+    tool_version: str
+    targets: list[RaceTarget]

@@ -1,0 +1,135 @@
+"""Turns the trials that a ledger holds for one target and scenario into results."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+
+from resume_conform.conformance.results.records import Outcome, PromiseRecord, Result, TargetName
+from resume_conform.conformance.scoring.advice import FIXES
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.history import History
+from resume_conform.conformance.scoring.judgement import Judgement
+from resume_conform.conformance.scoring.scorer import judge
+from resume_conform.ledger.calls import Action
+from resume_conform.ledger.causes import Promise
+from resume_conform.ledger.database import Ledger, TrialRow
+from resume_conform.ledger.events import Began, Called, Ended
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """All that is kept of a trial, so that memory does not grow with the histories."""
+
+    row: TrialRow
+    judgements: dict[str, Judgement]
+    effects: dict[str, int]
+    recovery_seconds: float | None
+    store_bytes: int | None
+
+
+def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
+    rows = list(ledger.trials(target.target_id, scenario))
+    controls = {n: History(ledger.history(n)) for n in {n for row in rows for n in row.controls}}
+    trials: dict[str | None, list[_Judged]] = defaultdict(list)
+    began = Began((), ())
+    for row in rows:
+        if row.discarded:
+            continue
+        history = History(ledger.history(row.id))
+        began, end = history.began, history.events[-1]
+        for effect in began.watch.judged if began.watch else (None,):
+            judged = _Judged(
+                row,
+                judge(history, [controls[number] for number in row.controls], effect),
+                history.effect_counts if history.calls else {},
+                _recovery_seconds(history),
+                end.store_bytes if isinstance(end, Ended) else None,
+            )
+            trials[effect].append(judged)
+    retries = sum(row.discarded for row in rows)
+    return [
+        _result(target, scenario, effect, name, trials[effect], began, retries)
+        for effect in (None, *(step.name for step in began.steps))
+        if effect in trials
+        for name in began.properties
+    ]
+
+
+def _result(
+    target: TargetName,
+    scenario: str,
+    effect: str | None,
+    name: str,
+    trials: list[_Judged],
+    began: Began,
+    retries: int,
+) -> Result:
+    promises = began.promises
+    alike: dict[object, list[_Judged]] = defaultdict(list)
+    for trial in trials:
+        judgement = trial.judgements[name]
+        alike[judgement.verdict, judgement.cause or judgement.summary].append(trial)
+    groups = sorted(alike.values(), key=lambda g: (g[0].judgements[name].verdict.rank, -len(g)))
+    worst = groups[0][0].judgements[name]
+    verdicts = [trial.judgements[name].verdict for trial in trials]
+    seen = {(t.row.point, v) for t, v in zip(trials, verdicts, strict=True) if v.is_measured}
+    disagreed = len(seen) > len({point for point, _ in seen})
+    recoveries = [t.recovery_seconds for t in trials if t.recovery_seconds is not None]
+    return Result(
+        **target.model_dump(include=set(TargetName.model_fields)),
+        scenario=scenario,
+        effect=effect,
+        property=name,
+        fix=FIXES.get(worst.cause) if worst.cause else None,
+        verdict=worst.verdict,
+        kind=worst.kind,
+        cause=worst.cause and worst.cause.value,
+        promise=_promise(worst, promises),
+        trials=sum(bool(trial.effects) for trial in trials),
+        violations=verdicts.count(Verdict.FAIL),
+        effects=groups[0][0].effects,
+        summary=worst.summary,
+        outcomes=[_outcome(group, name, promises) for group in groups],
+        racy=worst.verdict is not Verdict.UNSUPPORTED and (began.racy or disagreed),
+        retries=retries,
+        seed=began.seed,
+        recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,
+        store_bytes=max((t.store_bytes for t in trials if t.store_bytes is not None), default=None),
+    )
+
+
+def _outcome(group: list[_Judged], name: str, promises: tuple[Promise, ...]) -> Outcome:
+    judgement = group[0].judgements[name]
+    return Outcome(
+        verdict=judgement.verdict,
+        kind=judgement.kind,
+        cause=judgement.cause and judgement.cause.value,
+        promise=_promise(judgement, promises),
+        summary=judgement.summary,
+        effects=group[0].effects,
+        trials=[trial.row.id for trial in group],
+        points=list(dict.fromkeys(trial.row.point for trial in group if trial.row.point)),
+    )
+
+
+def _promise(judgement: Judgement, promises: tuple[Promise, ...]) -> PromiseRecord | None:
+    if (
+        judgement.verdict is not Verdict.FAIL or judgement.cause in FIXES
+    ):  # No docs speak for an app.
+        return None
+    for promise in promises:
+        if promise.cause is judgement.cause:
+            return PromiseRecord(status=promise.stance, url=promise.url, says=promise.says)
+    return PromiseRecord(status="silent")
+
+
+def _recovery_seconds(history: History) -> float | None:
+    """From a ready process being asked to go on after the last fault, to the end of the run."""
+    crashes = [fault for fault in history.faults if fault.action is not Action.HOLD]
+    if not crashes or not history.finished:
+        return None
+    for called in history.all(Called, after=crashes[-1]):
+        report = history.reports.get(called.call)
+        if report and report.status == "done":
+            return report.at - called.at
+    return None

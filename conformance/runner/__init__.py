@@ -1,1 +1,0 @@
-"""Makes histories: builds environments, starts workers, plays schedules and kills."""

@@ -1,0 +1,78 @@
+"""Runs a stored case again, in new interpreters and with the packages that it had."""
+
+from dataclasses import dataclass, replace
+
+from resume_conform.conformance.errors import UsageError, unknown
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.loading import release_order
+from resume_conform.conformance.results.records import Result, Results, outcomes_of
+from resume_conform.conformance.runs.run import Progress, run_whole
+from resume_conform.conformance.runs.session import Request
+from resume_conform.scenarios.catalogue import SCENARIOS
+
+
+@dataclass(frozen=True)
+class Replayed:
+    folder: RunFolder
+    run: Results
+    point: str | None
+    pairs: list[tuple[str, str]]
+    """For each stored result, what it said and what the replay says."""
+
+    @property
+    def reproduced(self) -> bool:
+        return all(then == now for then, now in self.pairs)
+
+
+def replay(
+    stored: Results, case: list[Result], point: str | None, request: Request, progress: Progress
+) -> Replayed:
+    """Of a sweep it runs one point: the one given, or else one of the worst."""
+    first = case[0]
+    if first.effect:
+        options = f"--scenario {first.scenario} --effect {first.effect}"
+        raise UsageError(f"To run an application's case again, use 'check' with {options}.")
+    outcomes = sorted((o for r in case for o in r.outcomes), key=lambda o: o.verdict.rank)
+    points = list(dict.fromkeys(name for outcome in outcomes for name in outcome.points))
+    if point and point not in points:
+        raise unknown("point", point, points) if points else UsageError("This case has no points.")
+    point = point or next(iter(points), None)
+    setup = (first.framework, first.variant, first.backend)
+    line = [
+        target
+        for target in sorted(stored.targets, key=lambda target: release_order(target.version))
+        if (target.framework, target.variant, target.backend) == setup
+        if release_order(target.version) <= release_order(first.version)
+    ]
+    spans = first.scenario in SCENARIOS and SCENARIOS[first.scenario].spans_releases
+    involved = line[-2:] if spans else line[-1:]
+    targets = replace(
+        request.targets,
+        frameworks=[f"{target.framework}@{target.version}" for target in involved],
+        variants=[first.variant],
+        backends=[first.backend],
+        recorded={target.version: target.packages for target in involved},
+        cold=True,
+    )
+    again = replace(
+        request,
+        targets=targets,
+        scenarios=[first.scenario],
+        points=[point] if point else [],
+        seed=first.seed,
+    )
+    folder, run = run_whole(again, progress)
+    now = {result.property: result for result in run.results}
+    pairs = [
+        (_said(result, point), _said(now[result.property], point))
+        for result in case
+        if result.property in now
+    ]
+    if not pairs:
+        raise UsageError(f"{first.scenario} no longer scores {first.property}.")
+    return Replayed(folder, run, point, pairs)
+
+
+def _said(result: Result, point: str | None) -> str:
+    worst = next((o for o in outcomes_of(result) if not point or point in o.points), result)
+    return f"{result.property} {worst.verdict}" + (f" ({worst.kind})" if worst.kind else "")

@@ -1,0 +1,99 @@
+"""Whether an adapter is wired correctly. It asks if a verdict can be reached, and never which."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from resume_conform.adapters.declaration import Adapter, Feature
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.records import Result, is_measured
+from resume_conform.conformance.runs.run import Progress, run_whole
+from resume_conform.conformance.runs.session import Request
+from resume_conform.conformance.scoring.contract import Verdict
+
+PROBES = {
+    "crash-after-write": "start, inspect and recover",
+    "crash-while-parked": "pause and answer",
+    "concurrent-resume": "two answers at once",
+    "fork": "fork",
+    "invalid-state": "invalid state",
+    "store-fails": "writes seen in the store",
+    "step-raises": "a step that raises",
+    "parallel-crash": "parallel steps",
+    "loop-crash": "a loop",
+    "branch-crash": "a branch",
+    "nested-crash": "a sub-workflow",
+    "nested-pause": "a pause in a sub-workflow",
+    "nested-pause-by-address": "an answer by address",
+    "output-after-crash": "a step's output",
+    "stale-answer": "two gates",
+    "effect-before-pause": "an effect before a pause",
+    "two-pauses-one-step": "two pauses in a step",
+    "wrong-answer": "a wrong key or type",
+}
+"""For each scenario, the part of an adapter that it is the first to need."""
+
+# Most frameworks get through these, so a failure there is suspect
+# until the adapter's author has looked.
+_BASICS = ("crash-after-write", "crash-while-parked")
+
+
+@dataclass(frozen=True)
+class Probed:
+    what: str
+    status: Literal["ok", "skipped", "look", "broken"]
+    result: Result
+
+
+def flaws_of(adapter: Adapter) -> Iterator[str]:
+    """What can be seen in the declaration alone."""
+    names = [variant.name for variant in adapter.variants]
+    backends = [backend.name for variant in adapter.variants for backend in variant.backends]
+    for name in dict.fromkeys([adapter.name, *names, *backends]):
+        if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", name):
+            yield f"The name {name!r} may have only lower-case letters, digits, dots and hyphens."
+    if not names or len(set(names)) < len(names):
+        yield "It needs at least one variant, and a different name for each."
+    if not re.fullmatch(r"[\w.]+:[\w.]+", adapter.driver):
+        yield f"The driver must be 'module:callable', not {adapter.driver!r}."
+    ranges = [adapter.python, *adapter.unsupported_releases]
+    for variant in adapter.variants:
+        ranges += variant.lacks_in
+        if not variant.backends:
+            yield f"The variant {variant.name} has no backend."
+        for feature, reason in variant.lacks.items():
+            if feature not in list(Feature) or not reason:
+                yield f"In {variant.name}, lacks must map a Feature to a reason, not {feature!r}."
+    try:
+        list(map(SpecifierSet, ranges))
+        if Version(adapter.default_release) < Version(adapter.oldest_release):
+            yield "The default release is older than the oldest."
+    except (InvalidVersion, InvalidSpecifier) as error:
+        yield f"{error}."
+
+
+def smoke(request: Request, progress: Progress) -> tuple[RunFolder, list[Probed]]:
+    folder, run = run_whole(replace(request, scenarios=list(PROBES)), progress)
+    probed = [
+        _probed(scenario, [r for r in run.results if (r.target_id, r.scenario) == (t, scenario)])
+        for t in (target.target_id for target in run.targets)
+        for scenario in PROBES
+    ]
+    return folder, probed
+
+
+def _probed(scenario: str, results: list[Result]) -> Probed:
+    what = PROBES[scenario]
+    for result in results:
+        if not is_measured(result):
+            return Probed(what, "broken", result)
+    for result in results:
+        if result.verdict is Verdict.UNSUPPORTED:
+            return Probed(what, "skipped", result)
+        if scenario in _BASICS and result.verdict is Verdict.FAIL:
+            return Probed(what, "look", result)
+    return Probed(what, "ok", results[0])

@@ -23,6 +23,6 @@ def baseline(
     results = load_results(run)
     changed = update_baseline(out, results)
     screen = stdout_screen()
-    for stray in load_baseline(out).strays(results.targets):
-        screen.paragraph(f"{stray.where} matches no known case, and fails the gate. Remove it.")
+    for stray in load_baseline(out).strays(results):
+        screen.paragraph(f"{stray} matches no known case, and fails the gate. Remove it.")
     screen.line(f"{out}: {changed} of {len(results.results)} entries written, the rest unchanged.")

@@ -24,21 +24,23 @@ def check(
     repeat: options.Repeat = 1,
     timeout: options.CommandTimeout = None,
     baseline: options.BaselineFile = None,
+    edition: options.Edition = None,
 ) -> None:
     """Crash-test your own agent, through its commands and without editing it.
 
     Exit status: 0 no violation; 1 a violation, or with --baseline a departure from it; 2 wrong
     usage; 3 incomplete; 130 interrupted.
     """
-    from resume_conform.cli.gates import Gates
+    from resume_conform.cli.formats import show_new_run
     from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.apps.session import CheckRequest, CheckSession
+    from resume_conform.conformance.results.gate import Gate
     from resume_conform.conformance.runs.run import interruptible, measure_all
 
-    gates = Gates.of(strict=False, baseline=baseline)
+    gate = Gate.of(strict=False, baseline=baseline, edition=edition)
     session = CheckSession(
         CheckRequest(config, scenarios or (), effects or (), repeat, jobs, timeout, out)
     )
     with showing_progress() as progress:
         folder, results = interruptible(measure_all(session, progress))
-    raise typer.Exit(gates.show(folder.path, results))
+    raise typer.Exit(show_new_run(folder.path, results, gate))

@@ -15,13 +15,15 @@ def merge(
     out: options.Out = None,
     strict: options.Strict = False,
     baseline: options.BaselineFile = None,
+    edition: options.Edition = None,
 ) -> None:
     """Put the shards of a run together. A missing or repeated one is refused."""
-    from resume_conform.cli.gates import Gates
+    from resume_conform.cli.formats import show_new_run
     from resume_conform.cli.output import refuse_to_overwrite
     from resume_conform.conformance.results import merge as merging
+    from resume_conform.conformance.results.gate import Gate
 
     refuse_to_overwrite(out, *shards)
-    gates = Gates.of(strict, baseline)
+    gate = Gate.of(strict, baseline, edition)
     folder, results = merging.merge(shards, out)
-    raise typer.Exit(gates.show(folder.path, results))
+    raise typer.Exit(show_new_run(folder.path, results, gate))

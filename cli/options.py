@@ -103,6 +103,13 @@ BaselineFile = Annotated[
     Path | None,
     typer.Option("--baseline", metavar="FILE", help="Exit 1 on any departure from this baseline."),
 ]
+Edition = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|latest",
+        help="Gate the cases up to this edition. Default: the baseline's or the config's, else 1.",
+    ),
+]
 OutFile = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Write here, not to standard output.")
 ]

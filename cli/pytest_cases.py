@@ -17,7 +17,7 @@ from resume_conform.conformance.apps.session import AppCase, CheckRequest, Check
 from resume_conform.conformance.engine.cases import Case
 from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.frameworks.lab import Targets
-from resume_conform.conformance.results.baseline import load_baseline
+from resume_conform.conformance.results.baseline import departure, load_baseline
 from resume_conform.conformance.results.loading import Runs
 from resume_conform.conformance.results.records import (
     Result,
@@ -112,8 +112,8 @@ class _Root(pytest.Collector):
                     self, name=name, cases=self._cases, case=case, row=row
                 )
         baseline = self._cases.baseline
-        for stray in baseline.strays(self._cases.targets) if baseline else ():
-            yield _StrayEntry.from_parent(self, name=f"baseline/{stray.where}")
+        for stray in baseline.strays() if baseline else ():
+            yield _StrayEntry.from_parent(self, name=f"baseline/{stray}")
 
 
 class _Item(pytest.Item):
@@ -153,10 +153,10 @@ class _ResultItem(_Item):
             lines += [f"Effects: {wording.effect_counts(result.effects)}."] * bool(result.effects)
             lines.append(wording.explain_command(runs, result, outcomes[0]))
         message = "\n".join(map(wording.printable, lines))
-        departure = baseline and baseline.departure(result)
+        departs = baseline and departure(result, baseline.expected(result.target_id, *self._row))
         # An unexpected pass is left to the strict xfail, so that pytest reports it as one.
-        if not is_measured(result) or (departure and not departure.startswith("unexpected pass")):
-            pytest.fail(f"{departure}\n{message}" if departure else message, pytrace=False)
+        if not is_measured(result) or (departs and not departs.startswith("unexpected pass")):
+            pytest.fail(f"{departs}\n{message}" if departs else message, pytrace=False)
         if result.verdict is Verdict.FAIL:
             raise Violation(message)
         if result.verdict is not Verdict.PASS:

@@ -17,6 +17,7 @@ def report(
     out: options.OutFile = None,
     strict: options.Strict = False,
     baseline: options.BaselineFile = None,
+    edition: options.Edition = None,
 ) -> None:
     """Render stored runs as one report.
 
@@ -24,11 +25,11 @@ def report(
     later counts. The exit status is that of 'run', whatever the format.
     """
     from resume_conform.cli.formats import emit_runs
-    from resume_conform.cli.gates import Gates
     from resume_conform.cli.output import refuse_to_overwrite
+    from resume_conform.conformance.results.gate import Gate
     from resume_conform.conformance.results.loading import Runs, load_results
 
     refuse_to_overwrite(out, *runs, baseline)
-    gates = Gates.of(strict, baseline)
+    gate = Gate.of(strict, baseline, edition)
     loaded = Runs.of([(path, load_results(path)) for path in runs])
-    raise typer.Exit(emit_runs(loaded, gates, format, out))
+    raise typer.Exit(emit_runs(loaded, gate, format, out))

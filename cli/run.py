@@ -51,6 +51,7 @@ def run(
     ] = None,
     strict: options.Strict = False,
     baseline: options.BaselineFile = None,
+    edition: options.Edition = None,
 ) -> None:
     """Put frameworks through the scenarios, and print the matrix.
 
@@ -59,15 +60,16 @@ def run(
 
     Exit status: 0 measured; 1 a gate failed; 2 wrong usage; 3 incomplete; 130 interrupted.
     """
-    from resume_conform.cli.gates import Gates
+    from resume_conform.cli.formats import show_new_run
     from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.results.gate import Gate
     from resume_conform.conformance.runs import run as runner
     from resume_conform.conformance.runs.session import Request
 
-    gates = Gates.of(strict, baseline)
-    if seed is None and gates.baseline:
-        seed = gates.baseline.seed
+    gate = Gate.of(strict, baseline, edition)
+    if seed is None and gate.baseline:
+        seed = gate.baseline.seed
     targets = Targets(
         frameworks or (),
         variants or (),
@@ -84,7 +86,7 @@ def run(
     )
     with showing_progress() as progress:
         folder, results = runner.run(request, progress)
-    raise typer.Exit(gates.show(folder.path, results))
+    raise typer.Exit(show_new_run(folder.path, results, gate))
 
 
 def _shard(typed: str | None) -> tuple[int, int] | None:

@@ -32,8 +32,8 @@ def smoke(
     from resume_conform.conformance.frameworks.lab import Targets
     from resume_conform.conformance.runs import smoke as smoking
     from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.scoring.judgement import counted
     from resume_conform.reports.smoke import show_probes
-    from resume_conform.reports.wording import counted
 
     if not adapters and not frameworks:
         raise UsageError("Name an adapter: --adapter PATH, or --framework NAME if it is installed.")

@@ -4,7 +4,8 @@ from html import escape
 
 from resume_conform.conformance.results.records import Results
 from resume_conform.conformance.scoring.contract import Verdict
-from resume_conform.reports.wording import counted, printable
+from resume_conform.conformance.scoring.judgement import counted
+from resume_conform.reports.wording import printable
 
 _CHARACTER_WIDTH, _PADDING = 6.4, 6
 

@@ -9,8 +9,9 @@ from typing import Any
 from resume_conform.conformance.results.diff import Change, Difference, Pair
 from resume_conform.conformance.results.records import Result, TargetRecord, kinds_of
 from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.judgement import counted
 from resume_conform.reports.document import Document, Section
-from resume_conform.reports.wording import counted, effect_counts, sentence
+from resume_conform.reports.wording import effect_counts, sentence
 
 JSON_FORMAT = 1
 

@@ -2,13 +2,11 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from resume_conform.conformance.results.baseline import Departure
 from resume_conform.conformance.results.diff import between_releases
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import Runs
@@ -45,7 +43,7 @@ def document_html(document: Document) -> str:
     return _render("document.html", title=document.title, document=document)
 
 
-def run_html(runs: Runs, departures: Sequence[Departure], conclusion: str) -> str:
+def run_html(runs: Runs, departures: dict[str, str], conclusion: str) -> str:
     run = runs.results
     return _render(
         "run.html",

@@ -3,21 +3,23 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from resume_conform.conformance.results.baseline import Baseline
-from resume_conform.conformance.results.records import Result, Results, is_measured
+from resume_conform.conformance.results.gate import Conclusion
+from resume_conform.conformance.results.records import Result, Results, case_id, is_measured
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports import wording
 from resume_conform.reports.wording import printable
 
 
-def junit(run: Results, baseline: Baseline | None) -> str:
+def junit(run: Results, conclusion: Conclusion) -> str:
     """With a baseline, the failures are its departures, and what it expects is skipped."""
     suites: dict[str, list[Element]] = defaultdict(list)
     for result in run.results:
         name = f"{result.case}/{result.property}"
-        suites[result.target_id].append(_case(result.target_id, name, *_status(result, baseline)))
-    for stray in baseline.strays(run.targets) if baseline else ():
-        suites["baseline"].append(_case("baseline", stray.where, "failure", "baseline", stray.what))
+        suites[result.target_id].append(_case(result.target_id, name, *_status(result, conclusion)))
+    ran = set(map(case_id, run.results))
+    for where, what in conclusion.departures.items():
+        if where not in ran:
+            suites["baseline"].append(_case("baseline", where, "failure", "baseline", what))
     root = Element("testsuites", name="resume-conform")
     for name, cases in suites.items():
         SubElement(root, "testsuite", _counts(cases), name=printable(name)).extend(cases)
@@ -26,7 +28,7 @@ def junit(run: Results, baseline: Baseline | None) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _status(result: Result, baseline: Baseline | None) -> tuple[str | None, str, str]:
+def _status(result: Result, conclusion: Conclusion) -> tuple[str | None, str, str]:
     """The element that goes in the test case, its type and its message."""
     message = wording.sentence(f"{result.verdict}: {result.summary}")
     if result.verdict is Verdict.FAIL:
@@ -35,10 +37,14 @@ def _status(result: Result, baseline: Baseline | None) -> tuple[str | None, str,
     kind = result.kind or result.verdict
     if not is_measured(result):
         return "error", kind, message
-    if baseline and (departure := baseline.departure(result)):
+    if departure := conclusion.departures.get(case_id(result)):
         return "failure", kind, f"{departure}. {message}"
     if result.verdict is Verdict.FAIL:
-        return ("skipped", kind, f"expected {message}") if baseline else ("failure", kind, message)
+        return (
+            ("skipped", kind, f"expected {message}")
+            if conclusion.has_baseline
+            else ("failure", kind, message)
+        )
     return (None if result.verdict is Verdict.PASS else "skipped"), kind, message
 
 

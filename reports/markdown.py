@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from resume_conform.conformance.results.baseline import Departure
 from resume_conform.conformance.results.diff import between_releases
 from resume_conform.conformance.results.loading import Runs
 from resume_conform.conformance.results.records import Results
@@ -57,11 +56,11 @@ def matrix_markdown(run: Results, *, key: bool = True) -> str:
     return f"{table}\n\n{'; '.join(words)}." if key else table
 
 
-def run_markdown(runs: Runs, departures: Sequence[Departure], conclusion: str) -> str:
+def run_markdown(runs: Runs, departures: dict[str, str], conclusion: str) -> str:
     run = runs.results
     blocks = ["## Resume conformance", escaped(conclusion)]
     if departures:
-        listed = ((departure.where, departure.what) for departure in departures)
+        listed = departures.items()
         blocks += ["### Departures from the baseline", text_table(("Case", "Departure"), listed)]
     blocks.append(matrix_markdown(run))
     if changes := release_changes(between_releases(run)):

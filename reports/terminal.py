@@ -1,9 +1,7 @@
 """A run in the terminal: the matrix, then the violations by cause, then what gave no verdict."""
 
-from collections.abc import Sequence
 from contextlib import closing
 
-from resume_conform.conformance.results.baseline import Departure
 from resume_conform.conformance.results.diff import between_releases
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import Runs
@@ -17,7 +15,7 @@ from resume_conform.reports.matrix import Matrix, matrix_of
 from resume_conform.reports.screen import STYLES, Screen, Styled
 
 
-def show_run(screen: Screen, runs: Runs, departures: Sequence[Departure] = ()) -> None:
+def show_run(screen: Screen, runs: Runs, departures: dict[str, str]) -> None:
     run = runs.results
     if run.results:
         _matrix(screen, matrix_of(run))
@@ -32,9 +30,9 @@ def show_run(screen: Screen, runs: Runs, departures: Sequence[Departure] = ()) -
     if departures:
         screen.line()
         screen.line(("Departures from the baseline", "bold red"))
-    for departure in departures:
-        screen.line("  ", departure.where)
-        screen.paragraph(departure.what, 4)
+    for where, what in departures.items():
+        screen.line("  ", where)
+        screen.paragraph(what, 4)
     screen.line()
     for note in wording.notes(run):
         screen.paragraph(note)

@@ -15,6 +15,7 @@ from resume_conform.conformance.results.records import (
 )
 from resume_conform.conformance.scoring.advice import FIXES, HEADLINES
 from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.judgement import counted
 from resume_conform.scenarios.application import APP_SCENARIOS
 from resume_conform.scenarios.catalogue import SCENARIOS
 
@@ -26,10 +27,6 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def sentence(text: str) -> str:
@@ -65,7 +62,7 @@ def advice(failure: Result | Outcome) -> str:
 
 def description(result: Result) -> str:
     scenario = (APP_SCENARIOS if result.effect else SCENARIOS).get(result.scenario)
-    return scenario.description if scenario else ""
+    return result.description or (scenario.description if scenario else "")
 
 
 def short_id(result: Result, run: Results) -> str:

@@ -67,8 +67,6 @@ class Model:
     def _planned(self):
         names = {n: f"s{n}" for n in range(1, self.steps + 1)}
         plan = [Approval(s, (PAUSE,)) if n == self.gate else Step(s) for n, s in names.items()]
-            Approval(name, (PAUSE,)) if n == self.gate else Step(name) for n, name in names.items()
-        )
         return planned_steps(tuple(plan))
 
     def _events(self, log, properties):

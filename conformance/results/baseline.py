@@ -3,10 +3,9 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import tomlkit
 
@@ -14,16 +13,17 @@ from resume_conform.adapters.registry import installed_adapters
 from resume_conform.adapters.remedies import REMEDIES
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import line_of, parse_toml, read_text, write_atomically
+from resume_conform.conformance.results.corrections import corrected
 from resume_conform.conformance.results.records import (
     APPLICATION,
     Result,
     Results,
-    TargetRecord,
-    case_id,
+    as_entry,
+    fits_entry,
     is_measured,
-    kinds_of,
 )
-from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.contract import PROPERTIES, Verdict
+from resume_conform.scenarios import editions
 from resume_conform.scenarios.application import APP_PROPERTIES, APP_SCENARIOS
 from resume_conform.scenarios.catalogue import SCENARIOS
 
@@ -40,50 +40,28 @@ format = {FORMAT}
 
 
 @dataclass(frozen=True)
-class Departure:
-    where: str
-    what: str
-
-
-@dataclass(frozen=True)
 class Baseline:
     """A table is named `framework/variant/backend`, so that it holds for any release. One named
     `framework@version/...` takes precedence on that release."""
 
-    path: Path
     tables: dict[str, dict[str, str]]
+    edition: int
     seed: int | None
+    own_scenarios: list[str]
+    """The scenarios that came from files, whose entries the catalogue cannot vouch for."""
 
     def expected(self, target_id: str, case: str, property: str) -> str | None:
         tables = (self.tables.get(name, {}) for name in (target_id, _unversioned(target_id)))
         return next(filter(None, (table.get(f"{case}/{property}") for table in tables)), None)
 
-    def departure(self, result: Result) -> str | None:
-        """How a measured result differs from what is expected of it, if it does."""
-        expected = self.expected(result.target_id, result.case, result.property)
-        got, fails = _outcome(result), result.verdict is Verdict.FAIL
-        if not result.verdict.is_measured or expected == got or (expected == "fail" and fails):
-            return None
-        if expected is None:
-            return f"new failure ({got}), which the baseline does not list" if fails else None
-        if expected == RACY and result.verdict is not Verdict.UNSUPPORTED:
-            return None
-        if expected.startswith("fail"):
-            name = {Verdict.FAIL: "fails differently", Verdict.PASS: "unexpected pass"}
-            return f"{name.get(result.verdict, 'changed')}: expected {expected!r}, got {got!r}"
-        return f"{'new failure' if fails else 'changed'}: expected {expected!r}, got {got!r}"
+    def entry_for(self, result: Result) -> str | None:
+        return self.expected(result.target_id, result.case, result.property)
 
-    def departures(self, run: Results) -> list[Departure]:
-        found = [
-            Departure(case_id(result), what)
-            for result in run.results
-            if (what := self.departure(result))
-        ]
-        return found + self.strays(run.targets)
-
-    def strays(self, targets: Sequence[TargetRecord] = ()) -> list[Departure]:
+    def strays(self, run: Results | None = None) -> list[str]:
         """Entries that no run could check. A case that was merely not selected is no stray."""
+        own = {*self.own_scenarios, *(_own_scenarios(run) if run else ())}
         cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
+        cases |= {f"{scenario}/{name}" for scenario in own for name in PROPERTIES}
         known = {
             f"{adapter.name}/{variant.name}{remedy}/{backend.name}": cases
             for adapter in installed_adapters()[0]
@@ -91,17 +69,34 @@ class Baseline:
             for backend in variant.backends
             for remedy in ("", *(f"+{name}" for name in REMEDIES))
         }
-        for target in targets:
+        for target in run.targets if run else ():
             parts = itertools.product(APP_SCENARIOS, target.effects, APP_PROPERTIES)
-            known[_unversioned(target.target_id)] = set(map("/".join, parts)) or cases
-        checks_one = any(target.framework == APPLICATION for target in targets)
+            known[target.setup] = set(map("/".join, parts)) or cases
+        # Only an application's config knows its effects, so only a check can judge its entries.
+        unknowable = {APPLICATION} - {name.partition("/")[0] for name in known}
         return [
-            Departure(f"{name}/{key}", "this entry matches no known case")
+            f"{name}/{key}"
             for name, table in self.tables.items()
-            if checks_one or not name.startswith(f"{APPLICATION}/")  # Only its config could tell.
+            if name.partition("/")[0] not in unknowable
             for key in table
             if key not in known.get(_unversioned(name), ())
         ]
+
+
+def departure(result: Result, expected: str | None) -> str | None:
+    """How a measured result differs from what is expected of it, if it does."""
+    got, fails = as_entry(result), result.verdict is Verdict.FAIL
+    if expected is None:
+        return f"new failure ({got}), which the baseline does not list" if fails else None
+    if not result.verdict.is_measured or fits_entry(got, expected):
+        return None
+    if expected == RACY and result.verdict is not Verdict.UNSUPPORTED:
+        return None
+    how = "new failure" if fails else "changed"
+    if expected.startswith("fail"):
+        names = {Verdict.FAIL: "fails differently", Verdict.PASS: "unexpected pass"}
+        how = names.get(result.verdict, "changed")
+    return f"{how}: expected {expected!r}, got {got!r}"
 
 
 def load_baseline(path: Path) -> Baseline:
@@ -118,22 +113,31 @@ def update_baseline(path: Path, run: Results) -> int:
     if run.points:
         raise UsageError("This run has only some points of its sweeps. Run it without --point.")
     text = read_text(path, MAX_BYTES) if path.is_file() else ""
-    text = text if text.strip() else _NEW_FILE
+    text = text if text.strip() else f"{_NEW_FILE}edition = {run.edition}\n"
     before, document = _parse(path, text), tomlkit.parse(text)
     if (seed := next((r.seed for r in run.results if r.seed is not None), None)) is not None:
         document["seed"] = seed
-    releases = Counter(_unversioned(target.target_id) for target in run.targets)
+    # The edition moves only with a run that shows something of a later one. Otherwise an update
+    # from a narrow run would begin to gate cases that the user has never seen.
+    if any(
+        r.edition > before.edition or corrected(r, before.entry_for(r), before.edition, run.edition)
+        for r in run.results
+    ):
+        document["edition"] = max(run.edition, before.edition)
+    if added := _own_scenarios(run) - set(before.own_scenarios):
+        document["own_scenarios"] = [*before.own_scenarios, *sorted(added)]
+    releases = Counter(target.setup for target in run.targets)
     changed = 0
     for result in run.results:
         name, key = result.target_id, f"{result.case}/{result.property}"
-        if releases[_unversioned(name)] == 1 and key not in before.tables.get(name, {}):
-            name = _unversioned(name)
-        expected = before.expected(result.target_id, result.case, result.property)
+        if releases[result.setup] == 1 and key not in before.tables.get(name, {}):
+            name = result.setup
+        expected = before.entry_for(result)
         listed = key in before.tables.get(name, {}) or expected == RACY
-        if listed and not before.departure(result):
+        if listed and not departure(result, expected):
             continue
         table: Any = document.setdefault(name, tomlkit.table())
-        table[key] = RACY if result.racy else _outcome(result)
+        table[key] = RACY if result.racy else as_entry(result)
         changed += 1
     write_atomically(path, tomlkit.dumps(document))
     return changed
@@ -143,11 +147,16 @@ def _unversioned(target_id: str) -> str:
     return re.sub(r"@(local|[0-9][\w.+!]*)(?=/)", "", target_id, count=1)
 
 
-def _outcome(result: Result) -> str:
-    if result.verdict is not Verdict.FAIL:
-        return result.verdict.value
-    kinds = kinds_of(result)
-    return f"fail: {', '.join(kinds)}" if kinds else "fail"
+def _own_scenarios(run: Results) -> set[str]:
+    """Those of the run that score something which the catalogue's do not."""
+    built_in = {(s.name, name) for s in SCENARIOS.values() for name in s.properties}
+    return {
+        str(scenario["name"])
+        for scenario in run.scenarios
+        for name in PROPERTIES
+        if name in cast(list[str], scenario["properties"])
+        and (scenario["name"], name) not in built_in
+    }
 
 
 def _parse(path: Path, text: str) -> Baseline:
@@ -156,13 +165,18 @@ def _parse(path: Path, text: str) -> Baseline:
 
     document = parse_toml(path, text)
     version, seed = document.pop("format", None), document.pop("seed", None)
+    edition, own = document.pop("edition", 1), document.pop("own_scenarios", [])
     if type(version) is not int:
         raise malformed(f"a baseline begins with 'format = {FORMAT}'.", "format")
     if version != FORMAT:
-        advice = " Upgrade resume-conform." * (version > FORMAT)
+        advice = " Upgrade resume-conform." if version > FORMAT else ""
         raise malformed(f"format {version}, and this release reads {FORMAT}.{advice}", "format")
     if seed is not None and type(seed) is not int:
         raise malformed("the seed must be a whole number.", "seed")
+    if problem := editions.why_unknown(edition):
+        raise malformed(problem, "edition")
+    if not isinstance(own, list) or not all(isinstance(name, str) for name in own):
+        raise malformed("own_scenarios must be a list of names.", "own_scenarios")
     for name, table in document.items():
         if not isinstance(table, dict):
             raise malformed(f"unknown key {name!r}; entries go under a target's table.", name)
@@ -182,4 +196,4 @@ def _parse(path: Path, text: str) -> Baseline:
                     name,
                     key,
                 )
-    return Baseline(path, document, seed)
+    return Baseline(document, edition, seed, own)

@@ -109,7 +109,9 @@ class Runs:
             "shard": None,
             "points": sorted({point for _, run in runs for point in run.points}),
             "left_out": sorted({name for _, run in runs for name in run.left_out} - ran),
+            "edition": min(run.edition for _, run in runs),
             "targets": _in_order(targets),
+            "scenarios": list({s["name"]: s for _, run in runs for s in run.scenarios}.values()),
             "results": results,
         }
         return cls(runs[-1][1].model_copy(update=combined), paths)

@@ -3,10 +3,11 @@
 import builtins
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 from pydantic.json_schema import GenerateJsonSchema
 
 from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.ledger.events import Kind
 
 FORMAT = 1
 
@@ -30,6 +31,15 @@ class TargetName(_Record):
     def target_id(self) -> str:
         return f"{self.framework}@{self.version}/{self.variant}/{self.backend}"
 
+    @property
+    def setup(self) -> str:
+        """The target on any release."""
+        return f"{self.framework}/{self.variant}/{self.backend}"
+
+    @property
+    def kind_of_target(self) -> Kind:
+        return "application" if self.framework == APPLICATION else "framework"
+
 
 class TargetRecord(TargetName):
     packages: dict[str, str] = {}
@@ -37,6 +47,15 @@ class TargetRecord(TargetName):
     config: str | None = None
     """For an application: its config's path as it was given, and below, the effects in it."""
     effects: list[str] = []
+    edition: int = 1
+    """For an application: the edition that its config is on."""
+    missing: str | None = None
+    """What later editions would have tested, in a sentence."""
+
+    @property
+    def gate_edition(self) -> int | None:
+        """An application is the user's own, so its violations fail even without `--strict`."""
+        return self.edition if self.config else None
 
 
 class PromiseRecord(_Record):
@@ -81,6 +100,10 @@ class Result(TargetName):
     store_bytes: int | None = None
     seed: int | None = None
     fix: str | None = None
+    description: str = ""
+    """Of the scenario."""
+    edition: int = 1
+    """The first edition whose gates cover this result. It is 1 if the case was asked for."""
 
     @builtins.property
     def case(self) -> str:
@@ -100,6 +123,17 @@ def outcomes_of(result: Result) -> list[Outcome]:
 
 def kinds_of(result: Result) -> list[str]:
     return sorted(filter(None, {result.kind, *(outcome.kind for outcome in result.outcomes)}))
+
+
+def as_entry(result: Result) -> str:
+    """The result as a baseline writes it, such as "pass" or "fail: duplicate"."""
+    if result.verdict is Verdict.FAIL and (kinds := kinds_of(result)):
+        return f"fail: {', '.join(kinds)}"
+    return result.verdict.value
+
+
+def fits_entry(got: str, expected: str) -> bool:
+    return got == expected or (expected == "fail" and got.startswith("fail"))
 
 
 def is_measured(result: Result) -> bool:
@@ -128,7 +162,11 @@ class Results(_Record):
     """The `--point` filter. With one, a sweep's result speaks for those points only."""
     left_out: list[str] = []
     """Scenarios that run only under `--deep` or when named."""
+    edition: int = 1
+    """The edition of the catalogue in the release that made the run."""
     targets: list[TargetRecord]
+    scenarios: list[dict[str, JsonValue]] = []
+    """Those that were played on frameworks, each as its scenario file would have it."""
     results: list[Result]
 
     @classmethod

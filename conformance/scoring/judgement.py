@@ -44,6 +44,10 @@ def trouble_in(history: History) -> Judgement | None:
     return Judgement(Verdict(end.trouble), end.detail) if end.trouble else None
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 

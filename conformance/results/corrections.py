@@ -1,0 +1,45 @@
+"""Tells a change that we made to a verdict from one that the framework made."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from packaging.specifiers import SpecifierSet
+
+from resume_conform.conformance.results.records import Result, as_entry, fits_entry
+from resume_conform.scenarios.editions import corrections_after
+
+
+@dataclass(frozen=True)
+class Corrected:
+    was: str
+    now: str
+    why: str
+
+    def __str__(self) -> str:
+        return (
+            f"resume-conform corrected its own verdict from {self.was!r} to {self.now!r}; "
+            f"what is tested has not changed. {self.why}"
+        )
+
+
+def corrected(result: Result, held: str | None, since: int, until: int) -> Corrected | None:
+    """What has become of the verdict that was `held` at edition `since`, if we have changed it.
+
+    With no verdict held, it is taken to be the one that we used to give. `until` is the edition
+    of the result's run, which says whether the result has the correction already.
+    """
+    was, now, reasons = held, held, []
+    for edition, correction in corrections_after(since):
+        in_range = not correction.releases or SpecifierSet(correction.releases).contains(
+            result.version, prereleases=True
+        )
+        if (
+            fnmatchcase(f"{result.setup}/{result.case}/{result.property}", correction.results)
+            and in_range
+            and (now is None or fits_entry(correction.was, now))
+            # An older run has the new verdict too, if it was judged again by a corrected scorer.
+            and (edition <= until or as_entry(result) == correction.now)
+        ):
+            was, now = was or correction.was, correction.now
+            reasons.append(correction.why)
+    return Corrected(was, now, " ".join(reasons)) if was and now and reasons else None

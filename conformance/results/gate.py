@@ -1,0 +1,139 @@
+"""Whether a run passes its gate, which is `--strict`, a baseline or both."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.results.baseline import Baseline, departure, load_baseline
+from resume_conform.conformance.results.corrections import corrected
+from resume_conform.conformance.results.records import (
+    Result,
+    Results,
+    as_entry,
+    case_id,
+    is_measured,
+)
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.judgement import counted
+from resume_conform.conformance.status import Status
+from resume_conform.scenarios import editions
+
+
+@dataclass
+class Conclusion:
+    """What a run comes to. The three mappings hold a sentence for each result's id."""
+
+    status: Status = Status.OK
+    line: str = ""
+    advice: str = ""
+    """What to try next, for someone at a terminal."""
+    has_baseline: bool = False
+    departures: dict[str, str] = field(default_factory=dict)
+    """How the run differs from the baseline. An entry that matches no case is one too."""
+    new: dict[str, str] = field(default_factory=dict)
+    """The results of cases from a later edition than the gate's, which are not gated."""
+    corrected: dict[str, str] = field(default_factory=dict)
+    """The results that differ from what the gate holds only because we corrected a verdict."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Gate:
+    strict: bool = False
+    baseline: Baseline | None = None
+    edition: int | None = None
+    """From `--edition`, which overrides that of the baseline or the application's config."""
+
+    @classmethod
+    def of(cls, strict: bool, baseline: Path | None, edition: str | None) -> "Gate":
+        """From the options as they were typed."""
+        number = None
+        if edition is not None:
+            word = edition.strip().lower()
+            number = int(word) if word.isdecimal() and len(word) < 10 else None
+            number = editions.latest() if word == "latest" else number
+            if problem := editions.why_unknown(number):
+                raise UsageError(f"--edition takes a number or 'latest': {problem}")
+        return cls(strict, load_baseline(baseline) if baseline else None, number)
+
+    def conclude(self, run: Results) -> Conclusion:
+        """An incomplete measurement outranks a failed gate, whose count would be too low."""
+        found = Conclusion(has_baseline=bool(self.baseline))
+        # Some targets bring a gate of their own, which applies unless a baseline is given.
+        own = [target.gate_edition for target in run.targets]
+        strict = self.strict or (all(own) and not self.baseline)
+        held = self.baseline.edition if self.baseline else min(e or 1 for e in own or [1])
+        edition = self.edition or held
+        if strict or self.baseline:
+            for result in run.results:
+                self._place(result, edition, run.edition, found)
+        if self.baseline:
+            found.departures |= dict.fromkeys(self.baseline.strays(run), _STRAY)
+        if found.new:
+            accept = "update the baseline" if self.baseline else "pass --edition latest"
+            found.notes.append(f"This gate is on edition {edition}. To gate what is new, {accept}.")
+        found.notes += filter(None, (target.missing for target in run.targets))
+        gated = [result for result in run.results if case_id(result) not in found.new]
+        found.status, found.line = self._decide(run, gated, found, strict)
+        if found.status is Status.OK and not (strict or self.baseline):
+            found.advice = " To gate, add --strict or --baseline FILE."
+        return found
+
+    def _place(self, result: Result, edition: int, measured_on: int, found: Conclusion) -> None:
+        """Add the result to the conclusion's new, corrected or departing ones, if it is any."""
+        baseline, name, got = self.baseline, case_id(result), as_entry(result)
+        expected = baseline.entry_for(result) if baseline else None
+        if result.edition > edition and not expected:
+            found.new[name] = f"new in edition {result.edition}, and not gated: {got}"
+            return
+        ours = corrected(result, expected, edition, measured_on)
+        # A failure that the gate never accepted is not excused by our renaming it.
+        if ours and ours.now == got and (expected or not ours.was.startswith("fail")):
+            found.corrected[name] = str(ours)
+        elif baseline and (what := departure(result, ours.now if ours and expected else expected)):
+            found.departures[name] = what
+
+    def _decide(
+        self, run: Results, gated: list[Result], found: Conclusion, strict: bool
+    ) -> tuple[Status, str]:
+        tally = (
+            f"{counted(len(run.violations), 'violation')} in {counted(len(run.results), 'result')}"
+        )
+        if not run.complete:
+            return Status.INTERRUPTED, f"Interrupted, with {tally} so far."
+        if not run.results:
+            return Status.INCOMPLETE, "Nothing ran."
+        if unmeasured := sum(not is_measured(result) for result in gated):
+            return Status.INCOMPLETE, f"{tally}; incomplete, as {unmeasured} gave no verdict."
+        if not (strict or self.baseline):
+            return Status.OK, f"{tally}."
+        violated = any(
+            result.verdict is Verdict.FAIL and case_id(result) not in found.corrected
+            for result in gated
+        )
+        failed = bool(found.departures) or (strict and violated)
+        if not failed and not found.corrected and (reason := self._why_meaningless(gated)):
+            return Status.INCOMPLETE, f"{tally}, but {reason}."
+        parts = []
+        if self.strict:
+            parts.append(f"--strict {'fails' if violated else 'passes'}")
+        if self.baseline:
+            failing = f"fails with {counted(len(found.departures), 'departure')}"
+            parts.append(f"--baseline {failing if found.departures else 'passes'}")
+        if found.new:
+            parts.append(f"{len(found.new)} new and not gated")
+        if found.corrected:
+            parts.append(f"{len(found.corrected)} corrected by us")
+        line = f"{tally}: {'; '.join(parts)}." if parts else f"{tally}."
+        return Status.GATE_FAILED if failed else Status.OK, line
+
+    def _why_meaningless(self, gated: list[Result]) -> str | None:
+        """Why it would mean nothing if the gate passed."""
+        if self.baseline:
+            entries = map(self.baseline.entry_for, gated)
+            return None if any(entries) else "the baseline has an entry for none of them"
+        tested = any(r.verdict not in (Verdict.UNSUPPORTED, Verdict.VACUOUS) for r in gated)
+        return None if tested else "nothing was put to the test"
+
+
+_STRAY = "this entry matches no known case"

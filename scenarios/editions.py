@@ -1,0 +1,72 @@
+"""The editions of the catalogue, which keep a user's gate green when this tool is upgraded.
+
+Whatever adds a case, or corrects one of our verdicts, is listed in a new edition. A gate stays on
+the edition that it was set up with until its owner moves it. See docs/ci.md.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A verdict that we had wrong. `was` and `now` are written as in a baseline."""
+
+    results: str
+    """A glob on `framework/variant/backend/scenario/PROPERTY`."""
+    releases: str
+    """The range of the framework's releases on which it was wrong. Empty means all of them."""
+    was: str
+    now: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Edition:
+    added: tuple[str, ...] = ()
+    """Globs on `framework/variant/backend/scenario`. An application's framework is `app`."""
+    corrected: tuple[Correction, ...] = ()
+
+
+EDITIONS = [Edition()]
+"""Oldest first. The first holds every case that no later one lists."""
+
+
+def latest() -> int:
+    return len(EDITIONS)
+
+
+def edition_of(case: str) -> int:
+    """The edition that added this case. One that is new twice over belongs to the later."""
+    numbered = enumerate(EDITIONS, 1)
+    adding = (n for n, edition in numbered if any(fnmatchcase(case, g) for g in edition.added))
+    return max(adding, default=1)
+
+
+def asked_for(selections: Iterable[list[str]]) -> set[str]:
+    """The cases that every gate covers, given the cases that each of the user's filters selects.
+
+    These are each filter's oldest. A filter that selects nothing older was written for them, while
+    a broad one, such as `crash-*`, only comes to include later cases by our adding them.
+    """
+    asked: set[str] = set()
+    for cases in selections:
+        oldest = min(map(edition_of, cases), default=1)
+        asked.update(case for case in cases if edition_of(case) == oldest)
+    return asked
+
+
+def corrections_after(edition: int) -> list[tuple[int, Correction]]:
+    """Each with the number of its edition, oldest first."""
+    later = enumerate(EDITIONS[edition:], edition + 1)
+    return [(number, correction) for number, entry in later for correction in entry.corrected]
+
+
+def why_unknown(edition: object) -> str | None:
+    """What is wrong with an edition that a user wrote, if anything."""
+    if type(edition) is not int or edition < 1:
+        return "the edition must be a whole number, from 1."
+    if edition > latest():
+        return f"edition {edition}, and this release has up to {latest()}. Upgrade resume-conform."
+    return None

@@ -39,6 +39,14 @@ class Feature(StrEnum):
     FORK = "fork"
     """A call says "this is a new branch". To lack it is to fail FI."""
 
+    # A variant has the features above unless it `lacks` them. It has those below only if it
+    # `supports` them, so that an adapter never claims a feature that was added after it.
+    REPEATED_STEP = "repeated-step"
+    """One step's function can be called from two places in a plan."""
+
+
+OPT_IN_FEATURES = tuple(Feature)[list(Feature).index(Feature.FORK) + 1 :]
+
 
 @dataclass(frozen=True)
 class Backend:
@@ -48,7 +56,7 @@ class Backend:
     kind: Literal["files", "postgres", "memory"] = "files"
     requires: tuple[str, ...] = ()
     remedies: tuple[str, ...] = ()
-    """Those that the driver itself applies to the framework, when `Setup.remedy` names one."""
+    """The remedies that the driver applies to the framework itself, when `Setup.remedy` says so."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,8 @@ class Variant:
     """A sub-workflow's steps are stored only once it has ended or paused."""
     crash_trials: int = 1
     """Trials for each crash. More than one where the framework's own race decides the outcome."""
+    supports: tuple[Feature, ...] = ()
+    """The opt-in features that the driver implements."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +97,13 @@ class Adapter:
     default_release: str
     """The release that the adapter was last verified on."""
     oldest_release: str
-    driver: str
+    driver: str | tuple[str, ...]
     """`module:callable`. Workers import the module and call it with a `Setup` to get a `Driver`.
 
     If the module has a `precompile(plan)`, that is called before workers are forked, once for
     each plan, to fill a cache. Like an import, it must run no workflow and open no database.
+
+    A tuple is the command of a worker in any language, which speaks docs/protocol.md itself.
     """
     variants: tuple[Variant, ...]
     python: str = ">=3.11"

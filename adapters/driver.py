@@ -26,7 +26,7 @@ class Bodies(Protocol):
     ) -> str:
         """Fire the step's effect and return its token, to be appended to the trail unchecked.
 
-        `trail` is the state as the framework gave it. A gate passes its `answers` by pause name,
+        `trail` is the state as the framework gave it. An approval passes its `answers` by pause,
         and a step that takes an output passes it as `output`. Where steps change the state in
         place, `write` appends the token, so that a kill can land between the change and the return.
         """
@@ -62,7 +62,7 @@ class Setup:
     replica: int = 0
     """Tells apart the processes that are alive at once. A successor gets the number back."""
     remedy: str | None = None
-    """A remedy for the driver to apply: one that its backend lists."""
+    """The remedy that the driver must apply to the framework, if there is one."""
     remedy_store: Path | None = None
     """With any remedy, a folder for its files, beside `store`."""
 
@@ -70,7 +70,7 @@ class Setup:
 @dataclass(frozen=True)
 class Pause:
     name: str
-    """One of a gate's `asks`."""
+    """One of an approval's `asks`."""
     address: Any = None
     """JSON that the driver needs to answer this pause from another process."""
 

@@ -13,6 +13,9 @@ class Step:
     name: str
     takes_output: bool = False
     """The framework must hand it the return value of the step before, beside the state."""
+    repeats: str | None = None
+    """The name of an earlier step whose function this one calls again, on purpose. The body still
+    gets this step, so that the two calls can be told apart. See `Feature.REPEATED_STEP`."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,18 @@ class Parallel:
 
 @dataclass(frozen=True)
 class Loop:
-    """One step with an edge back to itself. Its bodies are named turn1, turn2 and so on."""
+    """One step with an edge back to itself. The turns of a loop "pay" are pay1, pay2 and so on."""
 
     name: str
     turns: int
 
+    @property
+    def turn_names(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}{turn}" for turn in range(1, self.turns + 1))
+
     def turns_taken(self, trail: Sequence[object]) -> int:
-        return sum(str(token).startswith(self.name) for token in trail)
+        names = self.turn_names
+        return sum(str(token).partition(":")[0] in names for token in trail)
 
     def goes_on(self, trail: Sequence[object]) -> bool:
         return self.turns_taken(trail) < self.turns

@@ -6,12 +6,13 @@ import sys
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from resume_conform.adapters.declaration import Adapter
+from resume_conform.adapters.declaration import Adapter, Variant
+from resume_conform.adapters.remedies import REMEDIES
 
 ENTRY_POINT_GROUP = "resume_conform.adapters"
 
 given_by_path: dict[str, Adapter] = {}
-"""By name, those that this process was told of. They take the place of installed namesakes."""
+"""The adapters from `--adapter`, by name. Each takes the place of an installed one so named."""
 
 
 class UnloadableAdapter(Exception):
@@ -29,6 +30,11 @@ def installed_adapters() -> tuple[list[Adapter], dict[str, str]]:
             broken[entry.name] = str(error)
     found = (adapters | given_by_path).values()
     return sorted(found, key=lambda adapter: (not adapter.runs_by_default, adapter.name)), broken
+
+
+def names_of(variant: Variant) -> list[str]:
+    """Every name that results may give the variant: its own, and one with each remedy."""
+    return [variant.name, *(f"{variant.name}+{name}" for name in REMEDIES)]
 
 
 def add_by_path(path: Path) -> None:
@@ -51,10 +57,12 @@ def _declared_at(address: str) -> Adapter:
     try:
         adapter = pkgutil.resolve_name(address)
     except (Exception, SystemExit) as error:
-        advice = ". It must load without its framework: import that in the driver's module only"
-        raise UnloadableAdapter(
-            f"{type(error).__name__}: {error}" + advice * isinstance(error, ImportError)
-        ) from None
+        problem = f"{type(error).__name__}: {error}"
+        if isinstance(error, ImportError):
+            problem += (
+                ". It must load without its framework: import that in the driver's module only"
+            )
+        raise UnloadableAdapter(problem) from None
     if not isinstance(adapter, Adapter):
         raise UnloadableAdapter(f"{address} is not an Adapter")
     return adapter

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from resume_conform.conformance.frameworks import launcher, selection
+from resume_conform.conformance.frameworks import installation, selection
 from resume_conform.conformance.install import environments
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
@@ -91,8 +91,10 @@ def in_one_process(framework, variant, backend):
     python = environments.folder_holding(target["packages"]) / "bin/python"
     adapter, script = selection.find_adapter(framework), Path(__file__).with_name("one_process.py")
     with tempfile.TemporaryDirectory() as folder:
-        launcher.stage(adapter, Path(folder))
-        variables = launcher.scratch_variables(adapter, Path(folder)) | {"PYTHONPATH": folder}
+        for name in ("home", "tmp"):
+            Path(folder, name).mkdir()
+        installation.copy_code(adapter, Path(folder))
+        variables = installation.variables_for(adapter, Path(folder)) | {"PYTHONPATH": folder}
         command = [python, "-P", script, adapter.driver, variant, backend, target["version"]]
         printed = subprocess.run(command, env=variables, capture_output=True, check=True).stdout
     return float(printed.split()[-1])

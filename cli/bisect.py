@@ -34,23 +34,29 @@ def bisect(
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
     from resume_conform.cli.status import Status
-    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.runs import bisect as bisecting
-    from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.runs.run import Request
     from resume_conform.reports.bisect import show_boundary, show_probe
 
-    variants, backends = [variant] if variant else [], [backend] if backend else []
-    targets = Targets(
-        [framework],
-        variants,
-        backends,
-        pins or (),
+    targets = TargetOptions(
+        frameworks=[framework],
+        variants=[variant] if variant else [],
+        backends=[backend] if backend else [],
+        pins=pins or (),
         dsn=dsn,
         cold=cold,
-        timeout=timeout,
         first_variant=True,
     )
-    request = Request(targets, [scenario], seed=0, repeat=repeat, jobs=jobs, out=out)
+    request = Request(
+        targets=targets,
+        scenarios=[scenario],
+        seed=0,
+        repeat=repeat,
+        jobs=jobs,
+        timeout=timeout,
+        out=out,
+    )
     with showing_progress() as progress:
         boundary = bisecting.bisect(
             request,

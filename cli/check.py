@@ -33,14 +33,21 @@ def check(
     """
     from resume_conform.cli.formats import show_new_run
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.apps.session import CheckRequest, CheckSession
+    from resume_conform.conformance.engine.run import interruptible
     from resume_conform.conformance.results.gate import Gate
-    from resume_conform.conformance.runs.run import interruptible, measure_all
+    from resume_conform.conformance.runs.check import CheckRequest, open_check
 
     gate = Gate.of(strict=False, baseline=baseline, edition=edition)
-    session = CheckSession(
-        CheckRequest(config, scenarios or (), effects or (), repeat, jobs, timeout, out)
+    request = CheckRequest(
+        config=config,
+        scenarios=scenarios or (),
+        effects=effects or (),
+        edition=gate.edition,
+        repeat=repeat,
+        jobs=jobs,
+        timeout=timeout,
+        out=out,
     )
-    with showing_progress() as progress:
-        folder, results = interruptible(measure_all(session, progress))
+    with open_check(request) as run, showing_progress() as progress:
+        folder, results = interruptible(run.measure_all(progress))
     raise typer.Exit(show_new_run(folder.path, results, gate))

@@ -52,12 +52,12 @@ def diff(
 
     from resume_conform.cli.output import emit, refuse_to_overwrite
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results import diff as comparing
     from resume_conform.conformance.results.diff import Change
     from resume_conform.conformance.results.loading import load_results
     from resume_conform.conformance.runs.diff import both_sides, narrowed
-    from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.runs.run import Request
     from resume_conform.reports import differences
     from resume_conform.reports.document import show_document
     from resume_conform.reports.html import document_html
@@ -68,10 +68,14 @@ def diff(
     refuse_to_overwrite(
         out, *(Path(side) for side in (before, after) if side and Path(side).exists())
     )
-    filters = Targets(
-        variants=variants or (), backends=backends or (), dsn=dsn, cold=cold, timeout=timeout
+    request = Request(
+        targets=TargetOptions(variants=variants or (), backends=backends or (), dsn=dsn, cold=cold),
+        scenarios=scenarios or (),
+        deep=deep,
+        repeat=repeat,
+        jobs=jobs,
+        timeout=timeout,
     )
-    request = Request(filters, scenarios or (), deep=deep, repeat=repeat, jobs=jobs)
     if after:
         with showing_progress() as progress:
             (old_path, old), (new_path, new) = both_sides(before, after, request, progress)

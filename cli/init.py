@@ -34,11 +34,16 @@ def init(
     import tomlkit
 
     from resume_conform.cli.output import stdout_screen
-    from resume_conform.conformance.apps.config import FORMAT, MAX_BYTES, parse_config
+    from resume_conform.conformance.apps.config import (
+        FORMAT,
+        MAX_BYTES,
+        parse_config,
+        require_programs,
+    )
     from resume_conform.conformance.apps.draft import draft
-    from resume_conform.conformance.apps.session import require_programs
+    from resume_conform.conformance.engine.run import interruptible
     from resume_conform.conformance.files import read_text, write_atomically
-    from resume_conform.conformance.runs.run import interruptible
+    from resume_conform.scenarios import editions
 
     typed = {
         "start": start,
@@ -58,7 +63,8 @@ def init(
         raise UsageError(f"--env takes NAME=VALUE, not {bad[0]!r}.")
     else:
         env = dict(pair.split("=", 1) for pair in variables or ())
-        text = tomlkit.dumps({"format": FORMAT, "commands": commands, "env": env})
+        versions = {"format": FORMAT, "edition": editions.latest()}
+        text = tomlkit.dumps(versions | {"commands": commands, "env": env})
     parsed = parse_config(config, text)
     require_programs(config, parsed)
     found = interruptible(draft(parsed, config.absolute().parent))

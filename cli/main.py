@@ -24,6 +24,7 @@ from resume_conform.cli import (
     report,
     rescore,
     run,
+    scenario,
     smoke,
 )
 from resume_conform.cli.status import Status
@@ -52,6 +53,7 @@ for name, command, summary in (
     ("race", race.race, "Measure how long a second approval is acted on too."),
     ("smoke", smoke.smoke, "Check that an adapter is wired correctly."),
     ("list", listing.listing, "List what there is to run."),
+    ("scenario", scenario.scenario, "Print a built-in scenario, to edit and run."),
     ("envs", envs.envs, "List or prune the cached environments."),
 ):
     app.command(name, short_help=summary)(command)

@@ -47,7 +47,7 @@ Frameworks = Annotated[
 Variants = Annotated[
     list[str] | None,
     typer.Option(
-        "--variant", metavar="GLOB", help="Only these variants, such as graph or graph+guard."
+        "--variant", metavar="GLOB", help="Only these variants. VARIANT+REMEDY applies a remedy."
     ),
 ]
 Backends = Annotated[

@@ -1,5 +1,7 @@
 """The pytest plugin's options. Nothing else is imported until one of them asks for cases."""
 
+from pathlib import Path
+
 import pytest
 
 
@@ -14,12 +16,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     ):
         help = f"{text}; repeatable"
         group.addoption(f"--resume-conform{option}", action="append", metavar=metavar, help=help)
-    group.addoption("--resume-conform-check", metavar="CONFIG", help="add an application's cases")
-    group.addoption("--resume-conform-deep", action="store_true", help="add the sweeps")
-    group.addoption("--resume-conform-python", metavar="PATH", help="use this environment as it is")
     group.addoption(
-        "--resume-conform-baseline", metavar="FILE", help="its failures become strict xfails"
+        "--resume-conform-scenario-file",
+        action="append",
+        type=Path,
+        metavar="PATH",
+        help="a scenario of your own; repeatable",
     )
+    for option, metavar, text in (
+        ("-check", "CONFIG", "add an application's cases"),
+        ("-python", "PATH", "use this environment as it is"),
+        ("-baseline", "FILE", "its failures become strict xfails"),
+    ):
+        group.addoption(f"--resume-conform{option}", type=Path, metavar=metavar, help=text)
+    group.addoption("--resume-conform-deep", action="store_true", help="add the sweeps")
+    group.addoption("--resume-conform-edition", metavar="N|latest", help="gate up to this edition")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -24,7 +24,7 @@ def race(
             min=0,
             max=60_000,
             metavar="MS",
-            help="How long the gated step takes. Default: 200 and 600.",
+            help="How long the approved step takes. Default: 200 and 600.",
         ),
     ] = None,
     offsets: Annotated[
@@ -51,24 +51,26 @@ def race(
     """
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.engine.run import interruptible
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.runs import race as racing
+    from resume_conform.conformance.runs.run import Request
     from resume_conform.reports.race import show_races
 
-    wanted = Targets(
-        frameworks or (),
-        variants or (),
-        backends or (),
-        pins or (),
-        python,
-        dsn,
-        cold,
-        timeout,
+    targets = TargetOptions(
+        frameworks=frameworks or (),
+        variants=variants or (),
+        backends=backends or (),
+        pins=pins or (),
+        python=python,
+        dsn=dsn,
+        cold=cold,
         first_variant=True,
     )
-    heats = racing.heats(racers or (2, 4, 8, 16), durations or (200, 600), offsets or ())
+    request = Request(targets=targets, timeout=timeout, out=out)
+    scenario = racing.races(racers or (2, 4, 8, 16), durations or (200, 600), offsets or ())
     with showing_progress() as progress:
-        folder, results = racing.race(wanted, heats, out, progress)
+        folder, results = interruptible(racing.race(request, scenario, progress))
     screen = stdout_screen()
     for target in results.targets:
         show_races(screen, target)

@@ -28,18 +28,17 @@ def replay(
     """
     from resume_conform.cli.output import refuse_to_overwrite, stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.frameworks.lab import Targets
-    from resume_conform.conformance.results.loading import load_results
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results.lookup import find_case
+    from resume_conform.conformance.results.rescore import load_so_far
     from resume_conform.conformance.runs import replay as replaying
-    from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.runs.run import Request
     from resume_conform.reports.explanation import show_verdicts
 
-    stored = load_results(run, whole=False)
+    stored = load_so_far(run)
     refuse_to_overwrite(out, run)
-    request = Request(
-        Targets(python=python, dsn=dsn, timeout=timeout), repeat=repeat, jobs=jobs, out=out
-    )
+    targets = TargetOptions(python=python, dsn=dsn)
+    request = Request(targets=targets, repeat=repeat, jobs=jobs, timeout=timeout, out=out)
     with showing_progress() as progress:
         replayed = replaying.replay(stored, find_case(stored, case), point, request, progress)
     screen = stdout_screen()

@@ -1,6 +1,7 @@
 """`resume-conform run`"""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,13 +15,21 @@ def run(
     adapters: options.Adapters = None,
     variants: options.Variants = None,
     scenarios: options.Scenarios = None,
+    scenario_files: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--scenario-file",
+            metavar="PATH",
+            help="A scenario of your own; repeatable. Without --scenario, only these run.",
+        ),
+    ] = None,
     backends: options.Backends = None,
     remedies: Annotated[
         list[str] | None,
         typer.Option(
             "--remedy",
             metavar="NAME",
-            help="Apply guard, remit or idempotent-tools. Repeat it, with none too, to compare.",
+            help="Apply one of 'list remedies'. Repeat it, with none too, to compare.",
         ),
     ] = None,
     points: Annotated[
@@ -62,27 +71,36 @@ def run(
     """
     from resume_conform.cli.formats import show_new_run
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results.gate import Gate
     from resume_conform.conformance.runs import run as runner
-    from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.runs.run import Request
+    from resume_conform.conformance.scenario_files import load_scenarios
 
     gate = Gate.of(strict, baseline, edition)
     if seed is None and gate.baseline:
         seed = gate.baseline.seed
-    targets = Targets(
-        frameworks or (),
-        variants or (),
-        backends or (),
-        pins or (),
-        python,
-        dsn,
-        cold,
-        timeout,
-        remedies or (),
-    )
     request = Request(
-        targets, scenarios or (), points or (), deep, seed, repeat, jobs, out, _shard(shard)
+        targets=TargetOptions(
+            frameworks=frameworks or (),
+            variants=variants or (),
+            backends=backends or (),
+            remedies=remedies or (),
+            pins=pins or (),
+            python=python,
+            dsn=dsn,
+            cold=cold,
+        ),
+        scenarios=scenarios or (),
+        own_scenarios=load_scenarios(scenario_files or ()),
+        points=points or (),
+        deep=deep,
+        seed=seed,
+        repeat=repeat,
+        jobs=jobs,
+        timeout=timeout,
+        out=out,
+        shard=_shard(shard),
     )
     with showing_progress() as progress:
         folder, results = runner.run(request, progress)

@@ -29,9 +29,9 @@ def smoke(
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.frameworks import selection
-    from resume_conform.conformance.frameworks.lab import Targets
+    from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.runs import smoke as smoking
-    from resume_conform.conformance.runs.session import Request
+    from resume_conform.conformance.runs.run import Request
     from resume_conform.conformance.scoring.judgement import counted
     from resume_conform.reports.smoke import show_probes
 
@@ -44,17 +44,24 @@ def smoke(
             screen.paragraph(flaw)
         screen.line(("Not wired correctly: mend the declaration first.", "bold red"))
         raise typer.Exit(Status.GATE_FAILED)
-    targets = Targets(
-        frameworks or (), variants or (), backends or (), pins or (), python, dsn, cold, timeout
+    targets = TargetOptions(
+        frameworks=frameworks or (),
+        variants=variants or (),
+        backends=backends or (),
+        pins=pins or (),
+        python=python,
+        dsn=dsn,
+        cold=cold,
     )
+    request = Request(targets=targets, jobs=jobs, timeout=timeout, out=out)
     with showing_progress() as progress:
-        folder, probes = smoking.smoke(Request(targets, jobs=jobs, out=out), progress)
+        folder, probes = smoking.smoke(request, progress)
     show_probes(screen, folder.path, probes)
     count = Counter(probe.status for probe in probes)
     if count["broken"] or count["skipped"] == len(probes):
         why = f"{counted(count['broken'], 'probe')} broken" if count["broken"] else "nothing ran"
         screen.line((f"Not wired correctly: {why}.", "bold red"))
         raise typer.Exit(Status.GATE_FAILED)
-    looks = f", {count['look']} to look at" * bool(count["look"])
+    looks = f", {count['look']} to look at" if count["look"] else ""
     tally = f"{count['ok']} ok{looks}, {count['skipped']} skipped as declared"
     screen.line((f"Wired correctly: {tally}.", "bold"))

@@ -1,7 +1,8 @@
 """The failures that a user is told about in one message, with no traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 
 class UsageError(Exception):
@@ -21,3 +22,13 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 def unknown(what: str, given: str, known: Iterable[str]) -> UsageError:
     return UsageError(f"No {what} matches {given!r}. {suggestion(given, known)}")
+
+
+def matching(what: str, patterns: Sequence[str], names: Sequence[str]) -> set[str]:
+    """The names that a user's globs select. A glob that selects none is an error."""
+    found = set()
+    for pattern in patterns:
+        if not (hits := [name for name in names if fnmatchcase(name, pattern.lower())]):
+            raise unknown(what, pattern, names)
+        found.update(hits)
+    return found

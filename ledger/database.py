@@ -168,10 +168,19 @@ class Ledger:
     def cases(self) -> list[tuple[str, str]]:
         return self._query("SELECT target, scenario FROM cases ORDER BY position")
 
+    def cases_begun(self) -> list[tuple[str, str]]:
+        """Those that have any trial, whether or not it ended."""
+        return self._query(
+            "SELECT target, scenario FROM trials WHERE scenario IS NOT NULL"
+            " GROUP BY target, scenario ORDER BY min(id)"
+        )
+
     def trials(self, target: str, scenario: str) -> Iterator[TrialRow]:
         rows = self._query(
             "SELECT id, point, controls, discarded FROM trials"
-            " WHERE target = ? AND scenario = ? ORDER BY id",
+            " WHERE target = ? AND scenario = ?"
+            # A run can be killed between adding a trial and recording its first event.
+            " AND EXISTS (SELECT 1 FROM events WHERE trial = trials.id) ORDER BY id",
             (target, scenario),
         )
         for trial, point, controls, discarded in rows:

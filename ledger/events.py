@@ -4,6 +4,7 @@ A token is `step:nonce`, fresh at every firing, so state that was loaded can be 
 that was computed again. In a trail, None stands for any value that is not a string.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -82,6 +83,13 @@ class Began(_Event):
     racy: bool = False
     """The target declares that its own race decides how this comes out."""
     watch: Watch | None = None
+    description: str = ""
+    edition: int = 1
+
+    @property
+    def judged(self) -> tuple[str | None, ...]:
+        """The effects that each get results of their own. None stands for the run as a whole."""
+        return self.watch.judged if self.watch else (None,)
 
     @property
     def kind(self) -> Kind:
@@ -187,6 +195,8 @@ class Injected(_Event):
     action: Action
     place: Place = field(metadata=STORED_AS_POINT)
     name: str
+    process: int | None = None
+    """The process that stood there, if that was not the call's own but an earlier call's."""
 
 
 @dataclass(frozen=True)
@@ -225,6 +235,11 @@ class Inspected(_Event):
     finished: tuple[str, ...] = ()
     damage: str | None = None
     files: tuple[str, ...] = ()
+
+    @property
+    def locks(self) -> list[str]:
+        """The files whose last word is "lock"."""
+        return [name for name in self.files if re.search(r"(^|[/._-])lock$", name)]
 
 
 @dataclass(frozen=True)

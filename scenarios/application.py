@@ -1,96 +1,81 @@
-"""The scenarios of `check`, which strike an application where it meets its providers."""
+"""The scenarios of `check`, which strike an application where it meets its providers.
 
-from dataclasses import dataclass
-from typing import Literal
+Their faults name no effect, because each is aimed at every effect of the config in turn.
+"""
 
-from resume_conform.ledger.calls import Action, Place
-
-Command = Literal["start", "approve", "reject", "recover"]
-Answer = Literal["approve", "reject"]
+from resume_conform.ledger.calls import Action, Call, Fault, Place
+from resume_conform.scenarios.scenario import Scenario
 
 APP_PROPERTIES = ("EO", "CO", "LIVE")
 
-
-@dataclass(frozen=True)
-class AppScenario:
-    """One with faults is run once for each effect. One without is run once for them all."""
-
-    name: str
-    description: str
-    faults: tuple[Action, ...] = ()
-    at: Place = Place.AFTER_EFFECT
-    """Before or after the stand-in commits the effect."""
-    racer: Command | None = None
-    answer: Answer = "approve"
-    afterwards: tuple[Command, ...] = ()
-    """Commands to give once the run has finished."""
-    upgrades: bool = False
-
-    @property
-    def is_control(self) -> bool:
-        return not (self.faults or self.afterwards or self.upgrades)
+_FINISH = Call("finish", value="approve")
 
 
-APPROVED = AppScenario("approved", "Start and approve, with no fault.")
-REJECTED = AppScenario("rejected", "Start and reject, with no fault.", answer="reject")
+def _scenario(name: str, description: str, *calls: Call) -> Scenario:
+    return Scenario(name=name, description=description, properties=APP_PROPERTIES, schedule=calls)
+
+
+def _struck(name: str, description: str, fault: Fault) -> Scenario:
+    return _scenario(name, description, Call("finish", value="approve", fault=fault))
+
 
 APP_SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        APPROVED,
-        REJECTED,
-        AppScenario(
+        _scenario("approved", "Start and approve, with no fault.", _FINISH),
+        _scenario("rejected", "Start and reject, with no fault.", Call("finish", value="reject")),
+        _struck(
             "kill-before-commit",
             "Kill the application as its request arrives; the provider never acts on it.",
-            (Action.KILL,),
-            Place.BEFORE_EFFECT,
+            Fault(Action.KILL, Place.BEFORE_EFFECT),
         ),
-        AppScenario(
+        _struck(
             "kill-after-commit",
             "The provider acts, and the application is killed before it hears so.",
-            (Action.KILL,),
+            Fault(Action.KILL, Place.AFTER_EFFECT),
         ),
-        AppScenario(
+        _struck(
             "reply-lost",
             "The provider acts, and the connection breaks before the reply.",
-            (Action.LOSE_REPLY,),
+            Fault(Action.LOSE_REPLY, Place.AFTER_EFFECT),
         ),
-        AppScenario(
+        _struck(
             "key-expired",
             "As kill-after-commit, but the provider has forgotten the key by the time of recovery.",
-            (Action.KILL, Action.EXPIRE_KEYS),
+            Fault(Action.KILL, Place.AFTER_EFFECT, then=Action.EXPIRE_KEYS),
         ),
-        AppScenario(
+        _struck(
             "provider-500",
             "The provider answers 500 once without acting, and saves that reply under the key.",
-            (Action.RAISE,),
-            Place.BEFORE_EFFECT,
+            Fault(Action.RAISE, Place.BEFORE_EFFECT),
         ),
-        AppScenario(
-            "approve-twice", "Approve again after the run has finished.", afterwards=("approve",)
+        _scenario(
+            "approve-twice",
+            "Approve again after the run has finished.",
+            *(_FINISH, Call("approve"), _FINISH),
         ),
         *(
-            AppScenario(
-                f"{racer}-during-effect",
-                f"While the provider works on the request, a second process runs {racer}.",
-                (Action.HOLD,),
-                Place.BEFORE_EFFECT,
-                racer,
+            _struck(
+                f"{racer.verb}-during-effect",
+                f"While the provider works on the request, a second process runs {racer.verb}.",
+                Fault(Action.HOLD, Place.BEFORE_EFFECT, racer=racer),
             )
-            for racer in ("approve", "reject", "recover")
+            for racer in (Call("approve"), Call("reject"), Call("recover"))
         ),
-        AppScenario(
+        _scenario(
             "start-twice",
             "Start again after the run has finished, then approve.",
-            afterwards=("start", "approve"),
+            *(_FINISH, Call("start"), Call("approve"), _FINISH),
         ),
-        AppScenario(
+        _struck(
             "store-busy",
             "Lock the application's SQLite file and approve; kill it; reject if it asks again.",
-            (Action.LOCK,),
+            Fault(Action.LOCK, Place.STORE),
         ),
-        AppScenario(
-            "upgrade", "Park on one set of commands, and finish on another.", upgrades=True
+        _scenario(
+            "upgrade",
+            "Park on one set of commands, and finish on another.",
+            *(Call("start", previous_release=True), Call("approve"), _FINISH),
         ),
     )
 }

@@ -1,134 +1,151 @@
-"""What a scenario is, and what follows from its data: its needs, its control, its steps."""
+"""A scenario: a plan, a schedule of calls and faults, and the properties to score.
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+It is a plain value, with the same fields in a TOML file and in `results.json`. See
+docs/scenarios.md. The types are checked here, and the meaning in `validation.py`.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from resume_conform.adapters.declaration import Feature
-from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
-from resume_conform.ledger.calls import Action, Call, Place
-from resume_conform.ledger.events import PlannedStep
+from resume_conform.adapters.plan import Plan
+from resume_conform.adapters.plan_data import read_plan
+from resume_conform.ledger.calls import Action, Call, Place, Schedule, faults_in, with_racers
+from resume_conform.scenarios.plans import features_of, planned_steps
 
-Schedule = tuple[Call, ...]
+FORMAT = 1
+MAX_STEPS = 50
+
+# A step's name becomes that of a function or a class in some frameworks.
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=40)]
+Label = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]*$", max_length=60)]
+Identifiers = Annotated[tuple[Identifier, ...], Field(min_length=2)]
+
+# For each kind of shape, the other keys that it must have, and those that it may have.
+_SHAPE_KEYS: dict[str, tuple[set[str], set[str]]] = {
+    "step": (set(), {"takes_output", "repeats"}),
+    "approval": ({"asks"}, {"before"}),
+    "parallel": (set(), set()),
+    "loop": ({"turns"}, set()),
+    "branch": ({"arms", "chosen"}, set()),
+    "nested": ({"plan"}, set()),
+}
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What a run with no fault was seen to do. Sweeps take their points from it."""
-
-    mutations: Mapping[str, tuple[str, ...]]
-    """For each verb, the labels of its store mutations in order."""
-    barriers: int
-    seed: int
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid", validate_by_name=True)
 
 
-Sweep = Callable[[Survey], Mapping[str, Schedule]]
+class ShapeTable(_Table):
+    """One entry of a plan. `adapters/plan.py` says what each shape means."""
+
+    step: Identifier | None = None
+    takes_output: bool = False
+    repeats: Identifier | None = None
+    approval: Identifier | None = None
+    asks: tuple[Identifier, ...] = Field(default=(), min_length=1, max_length=2)
+    before: Identifier | None = None
+    parallel: Identifiers = ()
+    loop: Identifier | None = None
+    turns: int = Field(default=0, ge=1, le=MAX_STEPS)
+    branch: Identifier | None = None
+    arms: Identifiers = ()
+    chosen: Identifier | None = None
+    nested: Identifier | None = None
+    plan: tuple["ShapeTable", ...] = Field(default=(), min_length=1)
+
+    @model_validator(mode="after")
+    def _is_one_shape(self) -> "ShapeTable":
+        given = self.model_fields_set
+        if len(kinds := given & _SHAPE_KEYS.keys()) != 1:
+            raise ValueError(f"a shape has exactly one of the keys {', '.join(_SHAPE_KEYS)}")
+        (kind,) = kinds
+        required, optional = _SHAPE_KEYS[kind]
+        if missing := required - given:
+            raise ValueError(f"{kind!r} needs {min(missing)!r} beside it")
+        if foreign := given - required - optional - kinds:
+            raise ValueError(f"{min(foreign)!r} does not go with {kind!r}")
+        return self
 
 
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    description: str
-    plan: Plan
-    schedules: Schedule | Mapping[str, Schedule] | Sweep
-    """One schedule; several, each a named point; or a sweep that finds its own points."""
+class Scenario(_Table):
+    name: Label
+    description: str = Field(default="", max_length=500)
     properties: tuple[str, ...]
     needs: tuple[Feature, ...] = ()
-    """Beyond what the plan and the schedules imply."""
-    seeded: bool = False
+    """The features that a target must have, beyond those that the plan and the calls imply."""
+    plan: tuple[ShapeTable, ...] = ()
+    """An application brings its own, so the scenarios of `check` have none."""
+    schedule: Schedule = ()
+    points: dict[Label, Schedule] = {}
+    """Several schedules, each with its name, in place of the one."""
+
+    @classmethod
+    def read(cls, document: Mapping[str, Any]) -> "Scenario":
+        """By way of JSON, since only from JSON does a strict model take a list for a tuple."""
+        fields = {name: value for name, value in document.items() if name != "format"}
+        text = json.dumps(fields, default=str)
+        return cls.model_validate_json(text, by_alias=False, by_name=True)
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        return {"format": FORMAT} | self.model_dump(mode="json", exclude_defaults=True)
+
+    @cached_property
+    def shapes(self) -> Plan:
+        return read_plan(self.document.get("plan", ()))
+
+    @property
+    def schedules(self) -> dict[str | None, Schedule]:
+        """By the name of the point. A scenario's only schedule has no name."""
+        return dict(self.points.items()) or {None: self.schedule}
+
+    @cached_property
+    def calls(self) -> Schedule:
+        return tuple(call for calls in self.schedules.values() for call in with_racers(calls))
+
+    @cached_property
+    def sweep(self) -> str | None:
+        """How its points are made from the control, if they are."""
+        return next((fault.sweep for fault in faults_in(self.calls) if fault.sweep), None)
 
     @property
     def is_sweep(self) -> bool:
-        return callable(self.schedules)
-
-    @property
-    def fixed_points(self) -> dict[str | None, Schedule]:
-        if isinstance(self.schedules, tuple):
-            return {None: self.schedules}
-        return {} if callable(self.schedules) else dict(self.schedules.items())
+        return self.sweep is not None
 
     @property
     def spans_releases(self) -> bool:
-        return any(call.previous_release for calls in self.fixed_points.values() for call in calls)
+        return any(call.previous_release for call in self.calls)
 
-    def features(self, schedule: Schedule = ()) -> Iterator[Feature]:
-        yield from _plan_features(self.plan)
+    @property
+    def control(self) -> "Scenario":
+        """The same plan with no fault: start it, and answer each pause once."""
+        asks = [ask for step in planned_steps(self.shapes) for ask in step.asks]
+        schedule = (Call("start"), *(Call("answer", ask, "yes") for ask in asks))
+        return Scenario(name="control", properties=(), plan=self.plan, schedule=schedule)
+
+    def features(self, schedule: Schedule) -> Iterator[Feature]:
+        """What a target needs in order to play one of the schedules."""
+        yield from features_of(self.shapes)
         yield from self.needs
-        if self.is_sweep:
-            yield Feature.DURABLE_STORE
-        for call in schedule:
-            yield from _call_features(call)
-
-
-def control_schedule(plan: Plan) -> Schedule:
-    """The plan with no fault: start it, and answer each pause once."""
-    asks = [ask for step in planned_steps(plan) for ask in step.asks]
-    return (Call("start"), *(Call("answer", ask, "yes") for ask in asks))
-
-
-def planned_steps(plan: Plan) -> tuple[PlannedStep, ...]:
-    steps: list[PlannedStep] = []
-    for shape in plan:
-        sees = tuple(step.name for step in steps if not step.before_pause)
-        may_see = tuple(step.name for step in steps if step.before_pause)
-        match shape:
-            case Step(name, takes_output):
-                source = sees[-1] if takes_output else None
-                steps.append(PlannedStep(name, sees, may_see, takes_output_of=source))
-            case Approval(name, asks, before):
-                if before:
-                    steps.append(PlannedStep(before.name, sees, may_see, before_pause=True))
-                    may_see += (before.name,)
-                steps.append(PlannedStep(name, sees, may_see, asks))
-            case Parallel(siblings):
-                for step in siblings:
-                    others = tuple(other.name for other in siblings if other != step)
-                    steps.append(PlannedStep(step.name, sees, may_see + others))
-            case Loop(name, turns):
-                names = tuple(f"{name}{turn + 1}" for turn in range(turns))
-                steps += [PlannedStep(n, sees + names[:i], may_see) for i, n in enumerate(names)]
-            case Branch(chosen=chosen):
-                steps.append(PlannedStep(chosen, sees, may_see))
-            case Nested(plan=inner):
-                steps += planned_steps(inner)
-    return tuple(steps)
-
-
-def _plan_features(plan: Plan) -> Iterator[Feature]:
-    for shape in plan:
-        match shape:
-            case Step(takes_output=True):
-                yield Feature.STEP_OUTPUT
-            case Approval(asks=asks, before=before):
-                yield Feature.PAUSE
-                if before:
-                    yield Feature.EFFECT_BEFORE_PAUSE
-                if len(asks) > 1:
-                    yield Feature.TWO_PAUSES_IN_A_STEP
-            case Parallel():
-                yield Feature.PARALLEL
-            case Loop():
-                yield Feature.LOOP
-            case Branch():
-                yield Feature.BRANCH
-            case Nested(plan=inner):
-                inside = list(_plan_features(inner))
-                yield from (Feature.NESTED, *inside)
-                if Feature.PAUSE in inside:
-                    yield Feature.NESTED_PAUSE
-
-
-def _call_features(call: Call) -> Iterator[Feature]:
-    if call.wrong_key:
-        yield Feature.KEYED_ANSWERS
-    if isinstance(call.value, int):
-        yield Feature.TYPED_ANSWERS
-    if not (fault := call.fault):
-        return
-    if fault.action is Action.KILL or fault.place is Place.STORE:
-        yield Feature.DURABLE_STORE
-    if fault.action is Action.KILL and fault.once_stored:
-        yield Feature.MID_RUN_WRITES
-    if fault.action is Action.RAISE and fault.place is not Place.STORE:
-        yield Feature.RETRY_AFTER_ERROR
-    if fault.action is Action.CORRUPT:
-        yield Feature.STATE_SCHEMA
+        for call in with_racers(schedule):
+            if call.wrong_key:
+                yield Feature.KEYED_ANSWERS
+            if isinstance(call.value, int):
+                yield Feature.TYPED_ANSWERS
+            if call.rewind:
+                yield Feature.DURABLE_STORE
+            if not (fault := call.fault):
+                continue
+            if fault.action is Action.KILL or fault.place is Place.STORE:
+                yield Feature.DURABLE_STORE
+            if fault.action is Action.KILL and fault.once_stored:
+                yield Feature.MID_RUN_WRITES
+            if fault.action is Action.RAISE and fault.place is not Place.STORE:
+                yield Feature.RETRY_AFTER_ERROR
+            if fault.action is Action.CORRUPT:
+                yield Feature.STATE_SCHEMA

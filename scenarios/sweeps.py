@@ -1,59 +1,63 @@
-"""Schedules that are made from what a target was seen to do, one for each point."""
+"""Turns a schedule whose faults say `sweep` into points, from the barriers in its control."""
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import replace
 
-from resume_conform.ledger.calls import Action, Call, Fault, Place
-from resume_conform.scenarios.scenario import Schedule, Survey
+from resume_conform.ledger.calls import Call, Place, Schedule
+from resume_conform.ledger.events import Called, Effect, Event, Reached
 
 RANDOM_RUNS = 8
-KILLS_PER_RANDOM_RUN = 4
 
 
-def kill_at_each_mutation(survey: Survey) -> dict[str, Schedule]:
-    return {
-        name: (Call("start", fault=Fault(Action.KILL, Place.STORE, label, n)), Call("recover"))
-        for name, label, n in _points(survey.mutations["start"])
-    }
+def points_of(schedule: Schedule, control: Sequence[Event], seed: int) -> dict[str, Schedule]:
+    swept = next(call for call in schedule if call.fault and call.fault.sweep)
+    if swept.fault and swept.fault.sweep == "random":
+        return {
+            f"run.{run}": _at_random(schedule, control, random.Random(f"{seed}.{run}"))
+            for run in range(1, RANDOM_RUNS + 1)
+        }
+    # Background writers change the order of writes from run to run, but not how often each label
+    # occurs. So a point is named by its label and occurrence, and not by its position.
+    points, seen = {}, Counter[str]()
+    for barrier in _barriers(swept, control):
+        if isinstance(barrier, Reached) and barrier.place is Place.STORE:
+            seen[barrier.name] += 1
+            aimed = _aimed(swept, barrier.name, seen[barrier.name])
+            points[f"{barrier.name}.{seen[barrier.name]}"] = tuple(
+                aimed if call is swept else call for call in schedule
+            )
+    return points
 
 
-def race_at_each_mutation(survey: Survey) -> dict[str, Schedule]:
-    racer = Call("answer", "approval", "yes")
-    return {
-        name: (
-            Call("start"),
-            Call(
-                "answer",
-                "approval",
-                "yes",
-                fault=Fault(Action.HOLD, Place.STORE, label, n, racer=racer),
-            ),
-        )
-        for name, label, n in _points(survey.mutations["answer"])
-    }
+def _at_random(schedule: Schedule, control: Sequence[Event], dice: random.Random) -> Schedule:
+    calls = []
+    for call in schedule:
+        if call.fault and call.fault.sweep:
+            call = _aimed(call, None, dice.randint(1, _barriers_ahead(call, control)))
+        calls.append(call)
+    return tuple(calls)
 
 
-def random_kills(survey: Survey) -> dict[str, Schedule]:
-    return {
-        f"run.{run}": _random_schedule(random.Random(f"{survey.seed}.{run}"), survey.barriers)
-        for run in range(1, RANDOM_RUNS + 1)
-    }
+def _barriers_ahead(call: Call, control: Sequence[Event]) -> int:
+    if call.verb == "recover":
+        # A control makes no recovery. One has about half of the run left, and may miss its kill.
+        return sum(isinstance(event, Reached | Effect) for event in control) // 2 + 1
+    return max(1, len(_barriers(call, control)))
 
 
-def _random_schedule(dice: random.Random, barriers: int) -> Schedule:
-    first = Call("start", fault=Fault(Action.KILL, occurrence=dice.randint(1, barriers)))
-    # A recovery has less left to do, so its kill is drawn from fewer barriers, and may still miss.
-    later = [
-        Fault(Action.KILL, occurrence=dice.randint(1, barriers // 2 + 1), optional=True)
-        for _ in range(KILLS_PER_RANDOM_RUN - 1)
+def _barriers(call: Call, control: Sequence[Event]) -> list[Reached | Effect]:
+    """Those that the same call passed in the control."""
+    same = [
+        event.call
+        for event in control
+        if isinstance(event, Called)
+        and (event.request.verb, event.request.pause) == (call.verb, call.pause)
     ]
-    return (first, *(Call("recover", fault=f, if_unfinished=True) for f in [*later, None]))
+    return [e for e in control if isinstance(e, Reached | Effect) and e.call in same]
 
 
-def _points(labels: tuple[str, ...]) -> Iterator[tuple[str, str, int]]:
-    # Background writers change the order from run to run, but not how often each label occurs.
-    seen = Counter[str]()
-    for label in labels:
-        seen[label] += 1
-        yield f"{label}.{seen[label]}", label, seen[label]
+def _aimed(call: Call, name: str | None, occurrence: int) -> Call:
+    assert call.fault is not None
+    return replace(call, fault=replace(call.fault, name=name, occurrence=occurrence, sweep=None))

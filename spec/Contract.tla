@@ -1,7 +1,7 @@
 ------------------------------ MODULE Contract ------------------------------
 (* The contract, as predicates on what an observer sees of one run.         *)
 (*                                                                          *)
-(* The plan is the steps 1..Steps in order. The step Gate waits for an      *)
+(* The plan is the steps 1..Steps in order. The step Approval waits for an  *)
 (* answer. The log is a sequence of events. A call is known by its position *)
 (* in the log, and so is a firing: that is the token it puts in the state.  *)
 (*                                                                          *)
@@ -15,7 +15,7 @@
 (*   look    store         for each step, a token or one of the three below *)
 EXTENDS Integers, Sequences, TLC
 
-CONSTANTS Steps, Gate
+CONSTANTS Steps, Approval
 VARIABLE log
 
 Absent == 0
@@ -99,7 +99,7 @@ PC == Asked("PC") => Continues
 EO == Asked("EO") => FiresOnce
 
 FD == Asked("FD") => \A c \in Calls({"answer", "fork"}) :
-    LET outcomes == {i \in Of(c, "fire") : log[i].step = Gate}
+    LET outcomes == {i \in Of(c, "fire") : log[i].step = Approval}
     IN /\ \A i \in outcomes : log[i].value = log[c].value
        /\ log[c].verb = "fork" /\ Returned(c, "done") => outcomes # {}
 
@@ -107,12 +107,12 @@ CV == Asked("CV") =>
     \A k \in Events("look") : \A s \in 1..Steps : log[k].store[s] \notin {Invalid, Torn}
 
 (* Of two answers that race, either may be the one to act, but not both. An answer *)
-(* that comes after the gate has fired duplicates no step at all.                  *)
+(* that comes after the approval has fired duplicates no step at all.                  *)
 CO == Asked("CO") =>
-    /\ \A j \in Firings(Gate) : \E c \in Answers : c < j /\ log[c].value = log[j].value
+    /\ \A j \in Firings(Approval) : \E c \in Answers : c < j /\ log[c].value = log[j].value
     /\ \A c \in Answers : \A j \in Of(c, "fire") :
-          LET contested == log[j].step = Gate /\ \E again \in Repeats : again < j
-              late == \E i \in Firings(Gate) : i < c
+          LET contested == log[j].step = Approval /\ \E again \in Repeats : again < j
+              late == \E i \in Firings(Approval) : i < c
           IN (contested \/ late) => ~Duplicates(j)
     /\ \A c \in Repeats : c \notin Droppers
 

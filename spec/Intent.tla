@@ -4,7 +4,7 @@
 (* what it can see of the request. Every policy is tried on every request.  *)
 (*                                                                          *)
 (* The run so far is the same in every case, so a policy with a memory or a *)
-(* coin can do no better than one of these. Steps and Gate must be 1.       *)
+(* coin can do no better than one of these. Steps and Approval must be 1.   *)
 EXTENDS Verdicts
 
 CONSTANT Marked  \* whether a request says that it is a fork
@@ -13,7 +13,7 @@ VARIABLE policy
 Values == {"yes", "no"}
 Requests == [verb : {"answer", "fork"}, value : Values]
 Seen(request) == <<request.value, Marked /\ request.verb = "fork">>
-Reactions == {"refuse", "ignore"} \cup Values  \* or fire the gate on that value
+Reactions == {"refuse", "ignore"} \cup Values  \* or fire the approval on that value
 
 Fired(c, value) ==
     [is |-> "fire", call |-> c, step |-> 1, given |-> <<>>, value |-> value, valid |-> TRUE]

@@ -33,7 +33,7 @@ Coin == IF flaw \in {"nondeterministic-recovery", "shuffles-state"} THEN BOOLEAN
 Reconsumes == flaw \in {"double-consume", "replay", "nondeterministic-recovery"}
 
 Refuses(verb) ==
-    CASE verb = "answer" /\ flaw = "racy-consume" -> Gate \in Holds(store.steps)
+    CASE verb = "answer" /\ flaw = "racy-consume" -> Approval \in Holds(store.steps)
       [] verb = "answer" /\ flaw # "racy-consume" -> store.answer # "none" /\ ~Reconsumes
       [] verb = "fork" -> flaw = "no-fork-intent"
       [] verb \in {"recover", "rewind"} -> flaw = "never-resumes"
@@ -42,7 +42,7 @@ Refuses(verb) ==
 (* The steps that a call takes as finished. *)
 Trusted(steps, coin) ==
     CASE flaw = "replay" \/ (flaw = "nondeterministic-recovery" /\ coin) -> {}
-      [] flaw = "prefix-replay" -> Holds(steps) \cap {Gate}
+      [] flaw = "prefix-replay" -> Holds(steps) \cap {Approval}
       [] OTHER -> Holds(steps)
 
 (* The state that a process has built from its first n steps. *)
@@ -59,7 +59,7 @@ Return(c, status, state) ==
 
 (* One atomic write stores the answer before anything acts on it. *)
 Consumed(value) ==
-    IF Reconsumes THEN [store EXCEPT !.answer = value, !.steps[Gate] = Absent]
+    IF Reconsumes THEN [store EXCEPT !.answer = value, !.steps[Approval] = Absent]
     ELSE IF store.answer = "none" THEN [store EXCEPT !.answer = value] ELSE store
 
 (* A process refuses its call, or reads the store into memory. `unwritten` will hold *)
@@ -67,7 +67,7 @@ Consumed(value) ==
 Load(c) ==
     LET verb == log[c].verb
         found == CASE verb = "answer" -> Consumed(log[c].value)
-                   [] verb = "fork" -> [store EXCEPT !.steps = Only(@, 1..Gate - 1)]
+                   [] verb = "fork" -> [store EXCEPT !.steps = Only(@, 1..Approval - 1)]
                    [] OTHER -> store
         own == verb = "answer" \/ (verb = "fork" /\ flaw # "fork-ignored")
     IN /\ procs[c].phase = "new"
@@ -87,7 +87,7 @@ Load(c) ==
 (* The first step that the process has no token for. *)
 Due(p) == CHOOSE s \in 1..Steps + 1 :
     (s > Steps \/ p.steps[s] = Absent) /\ \A before \in 1..s - 1 : p.steps[before] # Absent
-Parked(p) == Due(p) = Gate /\ p.answer = "none"
+Parked(p) == Due(p) = Approval /\ p.answer = "none"
 Skips(c) == flaw = "skips-the-rest" /\ log[c].verb \in {"recover", "rewind"}
 
 (* The effect happens here, and Record comes later. *)
@@ -99,7 +99,7 @@ Fire(c, valid) ==
        /\ p.unwritten = <<>> \/ flaw = "runs-ahead"
        /\ Log([is |-> "fire", call |-> c, step |-> s, valid |-> valid,
                given |-> IF flaw = "shuffles-state" /\ p.coin THEN Reverse(state) ELSE state,
-               value |-> IF s = Gate THEN p.answer ELSE "none"])
+               value |-> IF s = Approval THEN p.answer ELSE "none"])
        /\ procs' = IF valid \/ flaw = "invalid-persist"
                    THEN [procs EXCEPT ![c].steps[s] = IF valid THEN Len(log) + 1 ELSE Invalid,
                                       ![c].unwritten = Append(@, s)]
@@ -175,7 +175,7 @@ Extra == /\ extras < MaxExtras /\ extras' = extras + 1
          /\ \/ /\ Ready \/ Cardinality(DOMAIN procs) = 1
                /\ Answers # {} /\ DOMAIN procs \subseteq Answers
                /\ \E value \in {"yes", "no"} : Call("answer", value)
-            \/ Ready /\ Firings(Gate) # {} /\ Call("fork", "no")
+            \/ Ready /\ Firings(Approval) # {} /\ Call("fork", "no")
          /\ UNCHANGED <<flaw, store, copy>>
 
 (* Ends the behaviour, straight after a recovery that nothing struck. *)

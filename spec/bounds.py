@@ -23,12 +23,12 @@ FLAWS = [
 ]
 SAFETY = ["PC", "EO", "FD", "CV", "CO", "RD", "FI"]
 
-SMALL = Model(steps=3, gate=2, faults=1, extras=1)
-LARGE = Model(steps=4, gate=2, faults=2, extras=2, free_races=True)
+SMALL = Model(steps=3, approval=2, faults=1, extras=1)
+LARGE = Model(steps=4, approval=2, faults=2, extras=2, free_races=True)
 """For the correct engine. The flawed ones have many times its states."""
 WIDER = {
-    "two-faults": Model(steps=3, gate=2, faults=2, extras=0),
-    "two-extras": Model(steps=2, gate=1, faults=0, extras=2, free_races=True),
-    "free-races": Model(steps=2, gate=2, faults=1, extras=1, free_races=True),
+    "two-faults": Model(steps=3, approval=2, faults=2, extras=0),
+    "two-extras": Model(steps=2, approval=1, faults=0, extras=2, free_races=True),
+    "free-races": Model(steps=2, approval=2, faults=1, extras=1, free_races=True),
 }
 """For every flaw: each goes beyond SMALL in one way."""

@@ -46,5 +46,5 @@ def test_with_a_marker_the_policies_that_obey_it_keep_both(reports):
 
 @pytest.mark.parametrize("marked", [False, True])
 def test_the_scorer_agrees(reports, marked):
-    model = Model(steps=1, gate=1, faults=0, extras=1)
+    model = Model(steps=1, approval=1, faults=0, extras=1)
     assert next(model.disagreements(reports[marked]), None) is None

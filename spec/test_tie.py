@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from bounds import FLAWS, SMALL, WIDER
 
-from resume_conform.conformance.scoring import scorer, validity
+from resume_conform.conformance.scoring import framework, validity
 from resume_conform.conformance.scoring.contract import PROPERTIES
 from resume_conform.conformance.scoring.history import History, Why
 from resume_conform.conformance.scoring.judgement import inconclusive, passed
 from resume_conform.ledger import events as e
-from resume_conform.scenarios.catalogue import CORE
+from resume_conform.scenarios.catalogue import GROUPS
 from support import measure
 from test_reference import BREAKS
 
@@ -61,7 +61,9 @@ def test_some_flaw_breaks_this_property_alone(matrix, name):
     "scenarios",
     [
         # A sweep catches runs-ahead only by luck. crash-before-write holds its writer.
-        pytest.param([*(s.name for s in CORE), "store-sweep", "crash-before-write"], id="core"),
+        pytest.param(
+            [*(s.name for s in GROUPS["core"]), "store-sweep", "crash-before-write"], id="core"
+        ),
         pytest.param(["*"], id="all", marks=pytest.mark.large),
     ],
 )
@@ -102,7 +104,7 @@ def first_disagreement(reports, flaw, edit=None):
 @pytest.mark.parametrize("name", PROPERTIES)
 @pytest.mark.parametrize("judgement", [passed, inconclusive])
 def test_a_scorer_that_does_not_look_is_caught(reports, matrix, monkeypatch, name, judgement):
-    monkeypatch.setitem(scorer._CHECKS, name, lambda history: judgement("without looking"))
+    monkeypatch.setitem(framework._CHECKS, name, lambda history: judgement("without looking"))
     flaw = next(flaw for flaw in FLAWS if matrix[flaw] == {name})
     found = first_disagreement(reports, flaw if judgement is passed else "correct")
     assert found.startswith(f"{name} of ")

@@ -14,7 +14,7 @@ from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger import events as e
 from resume_conform.ledger.calls import Action, Call, Place
-from resume_conform.scenarios.scenario import planned_steps
+from resume_conform.scenarios.plans import planned_steps
 
 ABSENT, INVALID, TORN = 0, -1, -2
 PAUSE = "approval"
@@ -25,7 +25,7 @@ class Model:
     """Run.tla within these bounds."""
 
     steps: int
-    gate: int
+    approval: int
     faults: int
     extras: int
     free_races: bool = False
@@ -34,7 +34,7 @@ class Model:
         constants = {
             "Flaws": flaws,
             "Steps": self.steps,
-            "Approval": self.gate,
+            "Approval": self.approval,
             "MaxFaults": self.faults,
             "MaxExtras": self.extras,
             "FreeRaces": self.free_races,
@@ -60,20 +60,24 @@ class Model:
 
     @cached_property
     def _control(self):
-        reports = Model(self.steps, self.gate, 0, 0).check(["correct"], ["Tell"]).printed
+        reports = Model(self.steps, self.approval, 0, 0).check(["correct"], ["Tell"]).printed
         return History(self._events(reports[-1]["log"], ()))
 
     @cached_property
     def _planned(self):
         names = {n: f"s{n}" for n in range(1, self.steps + 1)}
-        plan = [Approval(s, (PAUSE,)) if n == self.gate else Step(s) for n, s in names.items()]
+        plan = [Approval(s, (PAUSE,)) if n == self.approval else Step(s) for n, s in names.items()]
         return planned_steps(tuple(plan))
 
     def _events(self, log, properties):
-        return [e.Began(self._planned, tuple(properties)), *_translate(log, self.gate), e.Ended()]
+        return [
+            e.Began(self._planned, tuple(properties)),
+            *_translate(log, self.approval),
+            e.Ended(),
+        ]
 
 
-def _translate(log, gate):
+def _translate(log, approval):
     def trail(tokens):
         return tuple(None if t == INVALID else f"s{log[t - 1]['step']}:{t}" for t in tokens)
 
@@ -98,7 +102,7 @@ def _translate(log, gate):
                 at_work.append(call)
             case "fire":
                 step = f"s{event['step']}"
-                answers = {PAUSE: event["value"]} if event["step"] == gate else {}
+                answers = {PAUSE: event["value"]} if event["step"] == approval else {}
                 yield e.Reached(call, Place.BEFORE_EFFECT, step)
                 yield e.Effect(call, step, f"{step}:{position}", trail(event["given"]), answers)
                 if not event["valid"]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from resume_conform.cli.main import main
 from resume_conform.conformance.frameworks import selection
-from resume_conform.conformance.frameworks.launcher import scratch_variables
+from resume_conform.conformance.frameworks.installation import variables_for
 from resume_conform.conformance.install import environments
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
@@ -26,7 +26,7 @@ _processes.set_forkserver_preload(
     [
         "pytest",
         "resume_conform.conformance.apps.draft",
-        "resume_conform.conformance.apps.session",
+        "resume_conform.conformance.runs.check",
         *(f"resume_conform.cli.{name}" for name in ("main", "formats", "progress")),
         *(f"resume_conform.conformance.runs.{name}" for name in ("diff", "race")),
     ]
@@ -152,7 +152,9 @@ def environment_of(framework, folder, release=None, companions=()):
         async with environments.using(recipe, print) as environment:
             return environment.python
 
-    return asyncio.run(python()), scratch_variables(adapter, folder)
+    for name in ("home", "tmp"):
+        (folder / name).mkdir()
+    return asyncio.run(python()), variables_for(adapter, folder)
 
 
 def wait_until_gone(pids):

@@ -10,7 +10,8 @@ import tomllib
 
 import pytest
 
-from resume_conform.conformance.apps.config import Commands, fill
+from resume_conform.conformance.apps.config import Commands
+from resume_conform.conformance.standins.rules import fill
 from resume_conform.scenarios.application import APP_SCENARIOS
 from support import COMMAND, failures, flat, refused, wait_until_gone
 

@@ -126,10 +126,13 @@ def test_wrong_usage_is_named_and_writes_nothing(tmp_path, options, words):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_point_that_does_not_exist_is_named(tmp_path):
+def test_a_point_that_does_not_exist_is_refused_before_the_folder_is_touched(tmp_path):
     options = ("--framework=reference", "--variant=correct", "--scenario=store-sweep")
-    run = measure(tmp_path, *options, "--point=insert-jornal.1", status=3)
-    assert "--point matches none of create-journal.1, insert-journal.1" in flat(run.output)
+    earlier = measure(tmp_path, *options, "--point=insert-journal.1").document
+    for points in (["--point=insert-jornal.1"], ["--point=create*", "--point=insert-jornal.1"]):
+        refused(cli("run", *options, *points, "--out", tmp_path), 2, "'insert-journal.1'?")
+    assert json.loads((tmp_path / "results.json").read_text()) == earlier
+    assert (tmp_path / "evidence").exists()
 
 
 def test_one_broken_plug_in_does_not_break_the_others(plugins, tmp_path):

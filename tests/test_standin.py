@@ -7,9 +7,10 @@ from pathlib import Path
 import aiohttp
 
 from resume_conform.conformance.apps.config import parse_config
+from resume_conform.conformance.engine.scratch import scratch_folder
+from resume_conform.conformance.engine.trial import Trial
 from resume_conform.conformance.standins.keys import Reply
-from resume_conform.conformance.standins.provider import StandIn
-from resume_conform.ledger.calls import Place
+from resume_conform.conformance.standins.provider import Provider
 from resume_conform.ledger.events import Effect
 
 CONFIG = """
@@ -24,37 +25,31 @@ lookup = "GET %s"
 """
 
 
-class Witness:
-    call = 1
+class Watched(Trial):
+    """A trial with no process, in which the test itself makes the requests."""
 
-    def __init__(self):
-        self.events, self.strays = [], []
-        self.arrived, self.decision = asyncio.Event(), None
+    def __init__(self, scratch):
+        super().__init__(scratch, scratch.path, 60, lambda event: None)
+        self.strays = []
 
-    def record(self, event):
-        self.events.append(event)
-
-    async def barrier(self, effect, point, call):
-        self.arrived.set()
-        return await self.decision if self.decision and point is Place.BEFORE_EFFECT else "go"
-
-    def unmatched(self, request):
+    def note(self, request):
         self.strays.append(f"{request.method} {request.path}")
         return Reply(404, {})
 
-    def broke(self, problem):
-        raise AssertionError(problem)
-
     @property
     def commits(self):
-        return [event.token for event in self.events if isinstance(event, Effect)]
+        return [event.token for event in self.history if isinstance(event, Effect)]
 
 
 @contextlib.asynccontextmanager
 async def standing_in(lookup="/refunds"):
-    witness = Witness()
-    standin = StandIn(parse_config(Path("x"), CONFIG % lookup), {}, witness)
-    async with standin.serving() as address, aiohttp.ClientSession(address) as client:
+    async with contextlib.AsyncExitStack() as stack:
+        trial = Watched(stack.enter_context(scratch_folder()))
+        effects = parse_config(Path("x"), CONFIG % lookup).effect
+        standin = Provider(trial, effects, [], {}, lambda: (1, None), trial.note)
+        address = await stack.enter_async_context(standin.serving())
+        client = await stack.enter_async_context(aiohttp.ClientSession(address))
+        stack.callback(asyncio.create_task(trial.until(lambda: False, "the test to end")).cancel)
 
         async def send(method="POST", path="/refunds", key=None, order="7", **body):
             if method == "POST" and not body:
@@ -63,15 +58,15 @@ async def standing_in(lookup="/refunds"):
             async with client.request(method, path, headers=headers, **body) as response:
                 return response.status, await response.json()
 
-        yield send, witness, standin, address
+        yield send, trial, standin, address
 
 
 def test_a_key_replays_its_reply_refuses_other_parameters_and_expires():
     async def test():
-        async with standing_in() as (send, witness, standin, _):
+        async with standing_in() as (send, trial, standin, _):
             assert await send(key="k") == await send(key="k") == (200, {"id": "re_1", "for": "7"})
             assert (await send(key="k", order="8"))[0] == 400
-            assert witness.commits == ["7"]
+            assert trial.commits == ["7"]
             standin.keys.expire()
             assert (await send(key="k"))[1]["id"] == "re_2"
 
@@ -80,29 +75,29 @@ def test_a_key_replays_its_reply_refuses_other_parameters_and_expires():
 
 def test_a_collision_gets_409_and_is_not_saved_but_a_500_is():
     async def test():
-        async with standing_in() as (send, witness, *_):
-            witness.decision = asyncio.get_running_loop().create_future()
-            first = asyncio.create_task(send(key="k"))
-            await witness.arrived.wait()
+        async with standing_in() as (send, trial, *_):
+            held = asyncio.get_running_loop().create_future()
+            with trial.rule(lambda barrier: held.set_result(barrier) or True):
+                first = asyncio.create_task(send(key="k"))
+                await held
             assert (await send(key="k"))[0] == 409
-            witness.decision.set_result("fail")
+            trial.let_go(held.result(), "raise")
             assert (await first)[0] == 500
-            witness.decision = None
             assert [(await send(key=key))[0] for key in ("k", "other")] == [500, 200]
-            assert witness.commits == ["7"]
+            assert trial.commits == ["7"]
 
     asyncio.run(test())
 
 
 def test_json_forms_and_multipart_name_the_same_field_alike():
     async def test():
-        async with standing_in() as (send, witness, *_):
+        async with standing_in() as (send, trial, *_):
             multipart = aiohttp.FormData({"metadata[order]": "7"})
             multipart.add_field("receipt", b"\xff", filename="a.pdf")
             await send()
             await send(json={"metadata": {"order": 7}})
             await send(data=multipart)
-            assert witness.commits == ["7", "7", "7"]
+            assert trial.commits == ["7", "7", "7"]
 
     asyncio.run(test())
 
@@ -124,14 +119,14 @@ def test_earlier_effects_can_be_listed_or_fetched():
 def test_it_forwards_nothing():
     async def test():
         async with (
-            standing_in() as (_, witness, _, address),
+            standing_in() as (_, trial, _, address),
             standing_in() as (_, behind, _, other),
         ):
             async with aiohttp.ClientSession() as client:
                 await client.get(f"{other}/plain", proxy=address)
                 with contextlib.suppress(aiohttp.ClientHttpProxyError):
                     await client.get(other.replace("http:", "https:"), proxy=address)
-            assert witness.strays == ["GET /plain", f"CONNECT {other.removeprefix('http://')}"]
+            assert trial.strays == ["GET /plain", f"CONNECT {other.removeprefix('http://')}"]
             assert behind.strays == []
 
     asyncio.run(test())

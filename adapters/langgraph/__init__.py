@@ -5,13 +5,12 @@ from resume_conform.adapters.langgraph import promises
 
 _SQLITE = ("langgraph-checkpoint-sqlite",)
 _POSTGRES = ("langgraph-checkpoint-postgres", "psycopg[binary]")
-# remit's gate between processes works only on the blocking savers that have a database.
 _BACKENDS = (
-    Backend("sqlite", "files", _SQLITE, ("guard", "remit")),
-    Backend("sqlite-aio", "files", _SQLITE, ("guard",)),
-    Backend("postgres", "postgres", _POSTGRES, ("guard", "remit")),
-    Backend("postgres-aio", "postgres", _POSTGRES, ("guard",)),
-    Backend("memory", "memory", remedies=("guard",)),
+    Backend("sqlite", "files", _SQLITE),
+    Backend("sqlite-aio", "files", _SQLITE),
+    Backend("postgres", "postgres", _POSTGRES),
+    Backend("postgres-aio", "postgres", _POSTGRES),
+    Backend("memory", "memory"),
 )
 
 _RECOVER = 'invoke(None, {"configurable": {"thread_id": ...}})'
@@ -86,6 +85,7 @@ ADAPTER = Adapter(
             },
             lacks_in=_UNTYPED,
             promises=promises.FUNCTIONAL,
+            supports=(Feature.REPEATED_STEP,),
         ),
     ),
     environment={"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,14 +21,16 @@ from resume_conform.adapters.driver import (
     Stored,
     UnusableEnvironment,
 )
-from resume_conform.adapters.langgraph import messages, remedies
+from resume_conform.adapters.langgraph import messages
 from resume_conform.adapters.langgraph.checkpoints import THREAD
 from resume_conform.adapters.langgraph.functional import (
     compile_async_entrypoint,
     compile_entrypoint,
 )
 from resume_conform.adapters.langgraph.graph import AsyncNodes, Nodes, compile_graph
+from resume_conform.adapters.langgraph.hooks import Hooks
 from resume_conform.adapters.langgraph.stores import MemoryStore, Store
+from resume_conform.adapters.remedies import REMEDIES
 
 _STORES: dict[str, Callable[[Setup], Store]] = {"memory": MemoryStore}
 _IMPORT_ERRORS: dict[str, ImportError] = {}
@@ -53,15 +55,16 @@ class Style:
     durability: Durability | None = "sync"
     by_id: bool = False
     functional: bool = False
-    marks_replays: bool = False
+    hooks: Hooks = field(default_factory=Hooks)
 
     @property
     def to_branch(self) -> dict[str, Any]:
         """Options for the call that runs a new branch up to its pause."""
-        return {"fork": True} if self.functional and self.marks_replays else {}
+        return self.hooks.replay_options if self.functional else {}
 
     def on_branch(self, answer: Answer, asked_again: Outcome) -> Answer:
-        """A fork is answered at its own config. A replay returns none, so it takes the thread's."""
+        """The answer for the new branch. A fork has a config of its own to send it to. An
+        entrypoint's replay returns no config, so there it goes to the thread."""
         return replace(answer, pause=asked_again.pauses[0], by_address=not self.functional)
 
 
@@ -81,10 +84,10 @@ def make_driver(setup: Setup) -> Driver:
             f"the {setup.backend} backend cannot be imported: {_IMPORT_ERRORS[database]}"
         )
     driver = AsyncDriver if setup.backend.endswith("-aio") else SyncDriver
-    remedies.require(setup)
     style = _STYLES[setup.variant]
-    if setup.remedy == "guard":  # Its docs ask for answers by id, and for forks to say so.
-        style = replace(style, durability=None, by_id=True, marks_replays=True)
+    if setup.remedy:
+        hooks = REMEDIES[setup.remedy].frameworks["langgraph"].hooks(setup)
+        style = replace(style, hooks=hooks, **hooks.style)
     return driver(setup, style, _STORES[database](setup))
 
 
@@ -124,19 +127,20 @@ class SyncDriver:
     def _workflow(self) -> Pregel[Any, Any, Any, Any]:
         plan, bodies = self._setup.plan, self._setup.bodies
         saver = self._connections.enter_context(self._store.open())
-        saver = remedies.around_saver(saver, self._setup)
+        saver = self._style.hooks.around_saver(saver)
         if self._style.functional:
             workflow = compile_entrypoint(plan, bodies, saver)
         else:
             workflow = compile_graph(plan, Nodes(bodies), saver)
-        return remedies.around_workflow(workflow, self._setup)
+        return self._style.hooks.around_workflow(workflow)
 
     def _invoke(self, request: Any, config: RunnableConfig, **options: Any) -> Outcome:
         result = self._workflow.invoke(
             request, config, durability=self._style.durability, **options
         )
         if messages.is_paused(result):
-            return messages.paused(result, self._workflow.get_state(remedies.READING).config)
+            state = self._workflow.get_state(self._style.hooks.config_for_reading)
+            return messages.paused(result, state.config)
         return messages.ended(result)
 
 
@@ -181,7 +185,7 @@ class AsyncDriver:
                 workflow = compile_async_entrypoint(plan, bodies, saver)
             else:
                 workflow = compile_graph(plan, AsyncNodes(bodies), saver)
-            self._compiled = remedies.around_workflow(workflow, self._setup)
+            self._compiled = self._style.hooks.around_workflow(workflow)
         return self._compiled
 
     async def _invoke(self, request: Any, config: RunnableConfig, **options: Any) -> Outcome:

@@ -47,6 +47,7 @@ ADAPTER = Adapter(
             description,
             backends=(Backend("sqlite"),),
             recover_call="recover()",
+            supports=(Feature.REPEATED_STEP,),
             stores_siblings_together=name == "stores-late",
             lacks={Feature.FORK: "The engine has no fork call."}
             if name == "no-fork-intent"

@@ -109,14 +109,14 @@ class Engine:
                 case Step():
                     trail += self.step(shape, shape.name, trail, {})
                 case Approval():
-                    trail += self._gate(shape, trail)
+                    trail += self._approval(shape, trail)
                 case Parallel(steps):
                     with ThreadPoolExecutor(len(steps)) as pool:
                         work = [pool.submit(self.step, s, s.name, trail[:], {}) for s in steps]
                     trail += [token for future in work for token in future.result()]
-                case Loop(name, turns):
-                    for turn in range(1, turns + 1):
-                        trail += self.step(shape, f"{name}{turn}", trail, {})
+                case Loop():
+                    for name in shape.turn_names:
+                        trail += self.step(shape, name, trail, {})
                 case Branch(arms=arms):
                     chosen = self.setup.bodies.route(shape)
                     trail += self.step(next(a for a in arms if a.name == chosen), chosen, trail, {})
@@ -124,14 +124,18 @@ class Engine:
                     trail += self._walk(inner)
         return trail
 
-    def _gate(self, gate: Approval, trail: list[str]) -> list[str]:
-        added = self.step(gate.before, gate.before.name, trail, {}) if gate.before else []
+    def _approval(self, approval: Approval, trail: list[str]) -> list[str]:
+        added = (
+            self.step(approval.before, approval.before.name, trail, {}) if approval.before else []
+        )
         known = self.answers()
-        for ask in gate.asks:
+        for ask in approval.asks:
             if ask not in known:
                 self.write("pause", ask, None, "OR IGNORE")
                 raise _Stop(Outcome("paused", pauses=[Pause(ask)]))
-        return added + self.step(gate, gate.name, trail + added, {a: known[a] for a in gate.asks})
+        return added + self.step(
+            approval, approval.name, trail + added, {a: known[a] for a in approval.asks}
+        )
 
     def read(self, kind: str) -> dict[str, Any]:
         query = "SELECT name, value FROM journal WHERE branch = ? AND kind = ? ORDER BY rowid"

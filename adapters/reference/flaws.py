@@ -18,22 +18,22 @@ def build(setup: Setup) -> Engine:
     return flawed(setup)
 
 
-def _gates(engine: Engine) -> list[Approval]:
+def _approvals(engine: Engine) -> list[Approval]:
     return [shape for shape in engine.setup.plan if isinstance(shape, Approval)]
 
 
 class PrefixReplay(Engine):
     def finished_steps(self) -> dict[str, Any]:
-        gated = {gate.name for gate in _gates(self)}
-        return {name: token for name, token in self.read("step").items() if name in gated}
+        approved = {approval.name for approval in _approvals(self)}
+        return {name: token for name, token in self.read("step").items() if name in approved}
 
 
 class DoubleConsume(Engine):
     def consume(self, answer: Answer) -> bool:
-        for gate in _gates(self):
-            if answer.pause.name in gate.asks:
+        for approval in _approvals(self):
+            if answer.pause.name in approval.asks:
                 self.sql(
-                    "DELETE FROM journal WHERE branch = ? AND name = ?", self.branch, gate.name
+                    "DELETE FROM journal WHERE branch = ? AND name = ?", self.branch, approval.name
                 )
         return self.write("answer", answer.pause.name, answer.value)
 
@@ -67,8 +67,8 @@ class InvalidPersist(Engine):
 class RacyConsume(Engine):
     def consume(self, answer: Answer) -> bool:
         super().consume(answer)
-        acted = [gate for gate in _gates(self) if gate.name in self.read("step")]
-        return not any(answer.pause.name in gate.asks for gate in acted)
+        acted = [approval for approval in _approvals(self) if approval.name in self.read("step")]
+        return not any(answer.pause.name in approval.asks for approval in acted)
 
 
 class NeverResumes(Engine):
@@ -128,9 +128,11 @@ class StaleLock(Engine):
 
 class LosesAnswer(Engine):
     def recover(self) -> Outcome:
-        for gate in _gates(self):
-            if gate.name not in self.read("step"):
-                self.sql("DELETE FROM journal WHERE kind = 'answer' AND name = ?", gate.asks[-1])
+        for approval in _approvals(self):
+            if approval.name not in self.read("step"):
+                self.sql(
+                    "DELETE FROM journal WHERE kind = 'answer' AND name = ?", approval.asks[-1]
+                )
         return self.run()
 
 
@@ -150,7 +152,7 @@ class AnyAnswer(Engine):
 
 class RerunsBeforePause(Engine):
     def finished_steps(self) -> dict[str, Any]:
-        before = {gate.before.name for gate in _gates(self) if gate.before}
+        before = {approval.before.name for approval in _approvals(self) if approval.before}
         return {name: token for name, token in self.read("step").items() if name not in before}
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from resume_conform.adapters.plan import Approval, Branch, Loop, Step
-from resume_conform.adapters.remedies import Answers, Effect, Provider
-from resume_conform.ledger.barrier import Channel, Known, Order
+from resume_conform.adapters.remedies.remedy import Answers, Effect, Provider
+from resume_conform.adapters.worker.channel import Channel, Message
 from resume_conform.ledger.calls import Place
 
 
@@ -23,16 +23,17 @@ def as_trail(values: object) -> list[str | None]:
     return [value if isinstance(value, str) else None for value in values]
 
 
-def _arrive(channel: Channel, point: Place, name: str, **fields: Any) -> Order:
-    order = channel.arrive(point, name, **fields)
-    if order == "raise":
+def _arrive(channel: Channel, place: Place, name: str, **fields: Any) -> Message:
+    reply = channel.ask("arrival", place=place, name=name, **fields)
+    if reply["order"] == "raise":
         raise InjectedFailure(f"{name} failed on purpose")
-    return order
+    return reply
 
 
 @dataclass
 class _Firing:
-    """One step's dealings with the ledger. Both barriers lie inside whatever a remedy wraps."""
+    """One run of a step's effect. It is the `Provider` that a remedy calls, so that both of the
+    effect's barriers lie inside the remedy."""
 
     channel: Channel
     name: str
@@ -40,8 +41,8 @@ class _Firing:
     answers: Answers
     output: object
     entered: bool = False
-    order: Order | None = None
-    """None unless the effect happened."""
+    order: str | None = None
+    """What the controller replied after the effect. It stays None if no effect happened."""
 
     def enter(self) -> None:
         if not self.entered:
@@ -52,14 +53,15 @@ class _Firing:
         self.enter()
         token = f"{self.name}:{secrets.token_hex(3)}"
         fields = {"saw": self.saw, "answers": self.answers, "output": self.output}
-        order = _arrive(self.channel, Place.AFTER_EFFECT, self.name, token=token, key=key, **fields)
-        if isinstance(order, Known):
-            return str(order.token)
-        self.order = order
+        reply = _arrive(self.channel, Place.AFTER_EFFECT, self.name, token=token, key=key, **fields)
+        if reply["order"] == "known":
+            return str(reply["token"])
+        self.order = reply["order"]
         return token
 
     def look_up(self, key: str) -> str | None:
-        return self.channel.look_up(self.name, key)
+        token: str | None = self.channel.ask("lookup", step=self.name, key=key)["token"]
+        return token
 
 
 class ReportingBodies:
@@ -96,7 +98,9 @@ class ReportingBodies:
     ) -> str:
         name, saw = _name(step, trail), as_trail(trail)
         firing = _Firing(self._channel, name, saw, dict(answers or {}), output)
-        if not self._remedy:  # Apart, so that a step which is cancelled here has no effect.
+        # The first barrier gets a thread of its own, so that a step that is cancelled while it
+        # stands there goes no further. A remedy has to pass both barriers inside one call.
+        if not self._remedy:
             await asyncio.to_thread(firing.enter)
         token = await asyncio.to_thread(self._fire, firing)
         if write and inspect.isawaitable(written := write(token)):
@@ -118,7 +122,7 @@ class ReportingBodies:
             token = firing.commit(None)
         if firing.order is None:
             self._channel.send("spared", step=firing.name, token=token)
-        # The lie about the type is the fault: the step hands the framework what a buggy one would.
+        # To corrupt the state is to hand the framework None, as a step with a bug would.
         return cast(str, None) if firing.order == "corrupt" else token
 
 

@@ -1,7 +1,7 @@
 """Puts a barrier before every mutation of the store, with no help from the framework.
 
 The hooks go in before the framework is imported, and do nothing until `watch` is called. A label
-holds nothing random, so that a label and its occurrence name the same point in every run.
+holds nothing random, so that a label and its occurrence name the same write in every run.
 """
 
 import asyncio
@@ -172,7 +172,7 @@ def _wrap_connect(original: Callable[..., Any], /, database: Any, *args: Any, **
         return connection
     in_write = False
 
-    # A transaction is atomic, so one point before its first write stands for all of it. Held
+    # A transaction is atomic, so one barrier before its first write stands for all of it. Held
     # there, a deferred transaction has no lock yet, which is where a racer can get in.
     def trace(statement: str) -> None:
         nonlocal in_write
@@ -189,7 +189,7 @@ def _wrap_connect(original: Callable[..., Any], /, database: Any, *args: Any, **
 
 
 def _hook_psycopg(psycopg: Any) -> None:
-    """Savers commit statement by statement or by pipeline, so each write and commit is a point."""
+    """Savers commit statement by statement or by pipeline, so each of those is a barrier."""
 
     def check(label: str | None) -> None:
         if label and not _allowed(label):

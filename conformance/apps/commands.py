@@ -1,149 +1,168 @@
-"""One of the application's commands while it runs, and the environment that it gets."""
+"""Runs an application's commands in one trial, and records how each ends."""
 
-import asyncio
 import contextlib
 import json
 import os
 import re
+import secrets
 import shlex
+import signal
 import site
-import subprocess
 import sys
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-
-import psutil
+from typing import get_args
 
 from resume_conform import effects
-from resume_conform.conformance.apps import keeper
-from resume_conform.conformance.engine.trial import Stopped
-from resume_conform.conformance.frameworks.launcher import NATIVE_VARIABLES
-from resume_conform.conformance.frameworks.workers import (
-    LOG_BYTES_ALLOWED,
-    LOG_BYTES_KEPT,
-    is_asleep,
-)
+from resume_conform.conformance.apps.config import Config
+from resume_conform.conformance.engine.process import Process
+from resume_conform.conformance.engine.scratch import copy_folder
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.supervisors import Supervisor, clean_environment
+from resume_conform.conformance.engine.trial import Trial
+from resume_conform.conformance.errors import SetupError
+from resume_conform.conformance.standins.rules import fill
+from resume_conform.ledger.calls import Call
+from resume_conform.ledger.events import Exited, Polled, Reported, RunStatus
 
-# What finds a program or its runtime. None of these holds a key.
+# The user's variables that find a program or its runtime. None of these holds a key.
 _TO_START = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION", "JAVA_HOME")
 
 
-def base_environment(folder: Path, standin: str) -> dict[str, str]:
-    """Creates a home, a temporary folder and the recording script in `folder`."""
-    for name in ("home", "tmp"):
-        (folder / name).mkdir()
-    recorder = folder / "record"
-    recorder.write_text(
-        f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", effects.__file__])} "$@"\n'
-    )
-    recorder.chmod(0o700)
-    # A client that honours proxies brings its calls to other hosts here, where they are refused.
-    proxies = {"http_proxy": standin, "https_proxy": standin, "no_proxy": "127.0.0.1,localhost,::1"}
-    return {
-        **{name: os.environ[name] for name in _TO_START + NATIVE_VARIABLES if name in os.environ},
-        **proxies,
-        **{name.upper(): value for name, value in proxies.items()},
-        "HOME": str(folder / "home"),
-        "TMPDIR": str(folder / "tmp"),
-        "LANG": "C.UTF-8",
-        "DO_NOT_TRACK": "1",
-        "PYTHONUSERBASE": site.getuserbase(),
-        "RESUME_CONFORM_STANDIN": standin,
-        "RESUME_CONFORM_RECORD": str(recorder),
-    }
+class Commands:
+    """In the history, a command's process has the number of its call."""
 
+    def __init__(self, trial: Trial, config: Config, cwd: Path) -> None:
+        self.values = {"id": f"t{secrets.token_hex(4)}", "dir": str(trial.folder / "dir")}
+        """For the config's placeholders."""
+        self.upgraded = False
+        """Whether to run the next version's commands."""
+        self.config, self.cwd = config, cwd
+        self._trial = trial
+        self._environment: dict[str, str] = {}
+        self._kills = 0
 
-class Running:
-    """`changed` is set whenever one of the public attributes has."""
+    def set_up(self, standin: str) -> None:
+        folder = self._trial.folder
+        (folder / "dir").mkdir()
+        recorder = shlex.join([sys.executable, "-IS", effects.__file__])
+        (folder / "record").write_text(f'#!/bin/sh\nexec {recorder} "$@"\n')
+        (folder / "record").chmod(0o700)
+        self.values["standin"] = standin
+        self._trial.placeholders = {value: f"{{{name}}}" for name, value in self.values.items()}
+        # A client that honours proxies brings its calls to other hosts here, to be refused.
+        proxies = {"http_proxy": standin, "https_proxy": standin}
+        proxies["no_proxy"] = "127.0.0.1,localhost,::1"
+        self._environment = {
+            **{name: os.environ[name] for name in _TO_START if name in os.environ},
+            **clean_environment(folder),
+            **proxies,
+            **{name.upper(): value for name, value in proxies.items()},
+            "PYTHONUSERBASE": site.getuserbase(),
+            "RESUME_CONFORM_STANDIN": standin,
+            "RESUME_CONFORM_RECORD": str(folder / "record"),
+            **fill(dict(self.config.env), self.values),
+        }
 
-    def __init__(
-        self, words: list[str], cwd: Path, environment: Mapping[str, str], changed: asyncio.Event
-    ) -> None:
-        self.status: int | None = None
-        self.problem: Stopped | None = None
-        self.left_work_behind = False
-        """The command has returned, and something that it started goes on."""
-        self.gone = False
-        self.killed = False
-        self._changed = changed
-        self._shown = shlex.join(words)
-        self._loop = asyncio.get_running_loop()
-        self._printed = 0
-        pipes = [os.pipe() for _ in range(3)]
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-IS", keeper.__file__, str(pipes[2][1]), *words],
-            cwd=cwd,
-            env=environment,
-            stdin=subprocess.PIPE,
-            stdout=pipes[0][1],
-            stderr=pipes[1][1],
-            pass_fds=[pipes[2][1]],
-            start_new_session=True,
+    @property
+    def has_background_work(self) -> bool:
+        return any(process.left_work_behind for _, process in self._trial.calls.values())
+
+    def sender(self) -> tuple[int, int | None]:
+        """Whose request is arriving: the newest command at work, or else what one left behind."""
+        calls = [(number, process) for number, (_, process) in self._trial.calls.items()]
+        if at_work := [number for number, process in calls if process.status is None]:
+            return at_work[-1], None
+        left = [number for number, process in calls if process.left_work_behind]
+        return len(calls), left[-1] if left else None
+
+    async def call(self, request: Call) -> int:
+        process, words = self._new(request.verb)
+        number = len(self._trial.calls) + 1
+        process.on_exit = partial(self._note_exit, number, process)
+        version = "the new version" if self.upgraded else "the old version"
+        self._trial.record_call(request, process, number, version)
+        await self._start(process, words)
+        return number
+
+    async def wait_for(self, process: Process, *, or_blocked: bool = False) -> bool:
+        return await self._trial.until(
+            lambda: process.status is not None,
+            f"{process.name} to return",
+            or_blocked=process if or_blocked else None,
         )
-        self.pid = self._keeper.pid
-        self._output, self._errors, self._reports = (readable for readable, _ in pipes)
-        self._kept = {self._output: b"", self._errors: b""}
-        for readable, writable in pipes:
-            os.close(writable)
-            os.set_blocking(readable, False)
-        for pipe in self._kept:
-            self._loop.add_reader(pipe, self._read, pipe)
-        self._loop.add_reader(self._reports, self._hear)
 
-    @property
-    def output(self) -> str:
-        return self._kept[self._output].decode(errors="replace")
+    async def status(self) -> RunStatus:
+        process, words = self._new("status")
+        await self._start(process, words)
+        await self.wait_for(process)
+        require_success("status", process)
+        self._trial.record(polled := Polled(_parse_status(_text(process, "output"))))
+        return polled.status
 
-    @property
-    def errors(self) -> str:
-        return self._kept[self._errors].decode(errors="replace")
+    async def kill(self) -> None:
+        """Kill every process of the application, and keep a copy of its folder as it then is."""
+        trial = self._trial
+        alive = {n: process for n, (_, process) in trial.calls.items() if not process.is_gone}
+        await trial.kill(trial.processes)
+        for number, process in alive.items():
+            if process.supervisor.killed_an_orphan and process.status != -signal.SIGKILL:
+                trial.record(Exited(number, -signal.SIGKILL))
+        self._kills += 1
+        with contextlib.suppress(OSError):  # The application may have made a file unreadable.
+            copy_folder(Path(self.values["dir"]), trial.evidence / f"store-at-kill-{self._kills}")
 
-    @property
-    def complaint(self) -> str:
-        """The last line that names an error, since notes and stack frames can follow it."""
-        lines = (self.errors.strip() or self.output.strip()).split("\n")
-        named = [line for line in lines[-30:] if re.match(r"[\w.]*(Error|Exception)\b", line)]
-        return (named or lines)[-1][:300]
+    def _new(self, name: str) -> tuple[Process, list[str]]:
+        if not (words := self.config.command(name, upgraded=self.upgraded)):
+            raise Stopped("error", f"the run is waiting, and [commands] has no {name}")
+        process = self._trial.new_process(
+            f"the {name} command ({shlex.join(words)})",
+            f"{len(self._trial.processes) + 1}-{name}.log",
+            Supervisor(self._trial.scratch, self.cwd, self._environment),
+        )
+        return process, fill(words, self.values)
 
-    def kill(self) -> None:
-        assert self._keeper.stdin is not None
-        self._keeper.stdin.close()
-
-    def is_asleep(self) -> bool:
+    async def _start(self, process: Process, words: list[str]) -> None:
         try:
-            return all(is_asleep(p.pid) for p in psutil.Process(self.pid).children(recursive=True))
-        except psutil.Error:
-            return False
+            await process.start({"command": words, "may_leave_work": True})
+        except SetupError as error:
+            raise Stopped("error", f"cannot run {words[0]}: {error}") from None
 
-    def _read(self, pipe: int) -> None:
-        with contextlib.suppress(BlockingIOError):
-            if not (chunk := os.read(pipe, 2**20)):
-                self._loop.remove_reader(pipe)
-            # The end is kept, since that is where a status or an error is.
-            self._kept[pipe] = (self._kept[pipe] + chunk)[-LOG_BYTES_KEPT:]
-            self._printed += len(chunk)
-        if self._printed > LOG_BYTES_ALLOWED and not self.problem:
-            self.problem = Stopped(
-                "error", f"{self._shown} printed over {LOG_BYTES_ALLOWED >> 20} MiB"
-            )
-            self._changed.set()
+    def _note_exit(self, number: int, process: Process) -> None:
+        status = process.status or 0
+        if status > 0:
+            detail = self._trial.tidy(_complaint(process))
+            self._trial.record(Reported(number, "raised", detail=detail))
+        self._trial.record(Exited(number, status))
 
-    def _hear(self) -> None:
-        for pipe in self._kept:
-            self._read(pipe)
-        lines = os.read(self._reports, 2**16).splitlines()
-        for report in map(json.loads, lines):
-            if "failed" in report:
-                self.problem = Stopped("error", f"cannot run {report['failed']}")
-            elif "status" in report:
-                self.status, self.left_work_behind = report["status"], not report["alone"]
-            else:
-                self.killed, self.left_work_behind = bool(report["killed"]), False
-        if not lines:
-            for pipe in (self._output, self._errors, self._reports):
-                self._loop.remove_reader(pipe)
-                os.close(pipe)
-            self.kill()
-            self._keeper.wait()
-            self.gone = True
-        self._changed.set()
+
+def require_success(name: str, process: Process) -> None:
+    if status := process.status:
+        raise Stopped("error", f"the {name} command exited with {status}: {_complaint(process)}")
+
+
+def _text(process: Process, stream: str) -> str:
+    return process.printed[stream].decode(errors="replace").strip()
+
+
+def _complaint(process: Process) -> str:
+    """The last line that names an error, since notes and stack frames can follow it."""
+    lines = (_text(process, "errors") or _text(process, "output")).split("\n")
+    named = [line for line in lines[-30:] if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    return (named or lines)[-1][:300]
+
+
+def _parse_status(output: str) -> RunStatus:
+    """All of the output, or else its last line, so that logging before it does no harm."""
+    allowed = get_args(RunStatus)
+    for text in (output, output.rpartition("\n")[2]):
+        with contextlib.suppress(ValueError, RecursionError):
+            document = json.loads(text.removeprefix("\ufeff"))
+            if isinstance(document, dict) and document.get("status") in allowed:
+                status: RunStatus = document["status"]
+                return status
+    raise Stopped(
+        "error",
+        f'the status command must print JSON such as {{"status": "done"}}, with one of '
+        f"{', '.join(allowed)}; it printed {output[-200:]!r}",
+    )

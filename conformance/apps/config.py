@@ -1,54 +1,27 @@
 """`resume-conform.toml`: how to drive an application, and what it does to the outside world."""
 
+import os
 import re
 import shlex
-from collections.abc import Mapping
+import shutil
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    JsonValue,
     ValidationError,
-    model_validator,
 )
 
 from resume_conform.conformance.errors import UsageError, suggestion
 from resume_conform.conformance.files import line_of, parse_toml, read_text
+from resume_conform.conformance.standins.rules import EffectRule, Name, Stub, Table, Text
+from resume_conform.scenarios import editions
 
 FORMAT = 1
 MAX_BYTES = 2**20
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.]*)\}")
-_TRIAL_PLACEHOLDERS = ("id", "dir", "standin")
 _SHELL_SYNTAX = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
-
-
-def fill(template: Any, values: Mapping[str, str]) -> Any:
-    """Substitute the known placeholders in every string, in one pass."""
-    match template:
-        case str():
-            return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
-        case list():
-            return [fill(item, values) for item in template]
-        case dict():
-            return {key: fill(item, values) for key, item in template.items()}
-    return template
-
-
-def _checked(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("it holds a NUL character.")
-    for name in _PLACEHOLDER.findall(text):
-        if name not in _TRIAL_PLACEHOLDERS:
-            raise ValueError(
-                f"{{{name}}} is no placeholder. {suggestion(name, _TRIAL_PLACEHOLDERS)}"
-            )
-    return text
 
 
 def _words(command: object) -> object:
@@ -61,37 +34,15 @@ def _words(command: object) -> object:
     return words
 
 
-def _route(text: str) -> str:
-    if not (found := re.fullmatch(r"\s*([A-Za-z]+|\*)\s+([^\s?]+)\s*", text)):
-        raise ValueError("write a method and a path with no query, such as 'POST /refunds'.")
-    method, path = found[1].upper(), found[2].removeprefix("{standin}")
-    if method != "CONNECT" and not path.startswith(("/", "*")):
-        raise ValueError(f"the path {path!r} must begin with a slash.")
-    return f"{method} {_checked(path)}"
-
-
-def _field(text: str) -> str:
-    if not re.fullmatch(r"path|body|(body|query|header)\..+", text):
-        raise ValueError("write path, body.FIELD, query.NAME or header.NAME.")
-    return text.lower() if text.startswith("header.") else text
-
-
 def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
-Text = Annotated[str, AfterValidator(_checked)]
 Words = Annotated[list[Text], BeforeValidator(_words), Field(min_length=1)]
-Route = Annotated[str, AfterValidator(_route)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=60)]
 Variable = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
-
-
-class Commands(_Table):
+class Commands(Table):
     start: Words
     approve: Words | None = None
     reject: Words | None = None
@@ -99,7 +50,7 @@ class Commands(_Table):
     status: Words
 
 
-class Upgrade(_Table):
+class Upgrade(Table):
     """The next version's commands. One that is left out stays as it was."""
 
     start: Words | None = None
@@ -109,34 +60,7 @@ class Upgrade(_Table):
     status: Words | None = None
 
 
-class Stub(_Table):
-    match: Route
-    reply: JsonValue = Field({}, alias="json")
-    status: int = Field(200, ge=200, le=599)
-
-
-class EffectRule(_Table):
-    name: Name
-    match: Route | None = None
-    """None for an effect that the application records itself."""
-    identity: Annotated[
-        list[Annotated[str, AfterValidator(_field)]],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    ] = []
-    provider: Literal["none", "stripe-v1"] = "none"
-    reply: JsonValue = {"id": "{name}_{n}"}
-    needs: Literal["approval", "rejection"] | None = None
-    repeat: Literal["forbidden", "allowed"] = "forbidden"
-    lookup: Route | None = None
-
-    @model_validator(mode="after")
-    def _keys_need_http(self) -> "EffectRule":
-        if not self.match and self.provider != "none":
-            raise ValueError("a provider needs a match, such as 'POST /refunds'.")
-        return self
-
-
-class Settings(_Table):
+class Settings(Table):
     name: Name = "default"
     sqlite: Text | None = None
     allow_needs_human: bool = False
@@ -144,13 +68,14 @@ class Settings(_Table):
     timeout: float = Field(default=60.0, gt=0, le=86_400)
 
 
-class Config(_Table):
+class Config(Table):
     format: int = FORMAT
+    edition: int = 1
     commands: Commands
     upgrade: Upgrade | None = None
-    env: dict[Variable, Annotated[Text, BeforeValidator(_as_text)]] = {}
-    stub: list[Stub] = []
-    effect: list[EffectRule] = []
+    env: dict[Variable, Annotated[Text, BeforeValidator(_as_text)]] = Field(default={})
+    stub: list[Stub] = Field(default=[])
+    effect: list[EffectRule] = Field(default=[])
     check: Settings = Settings()
 
     def command(self, name: str, *, upgraded: bool = False) -> list[str] | None:
@@ -159,7 +84,7 @@ class Config(_Table):
         return words
 
 
-_TABLES: dict[str, type[_Table]] = {
+_TABLES: dict[str, type[Table]] = {
     "commands": Commands,
     "upgrade": Upgrade,
     "stub": Stub,
@@ -180,8 +105,10 @@ def parse_config(path: Path, text: str) -> Config:
 
     document = parse_toml(path, text)
     if isinstance(version := document.get("format"), int) and version != FORMAT:
-        advice = " Upgrade resume-conform." * (version > FORMAT)
+        advice = " Upgrade resume-conform." if version > FORMAT else ""
         raise wrong(f"format {version}, and this release reads {FORMAT}.{advice}", "format")
+    if problem := editions.why_unknown(document.get("edition", 1)):
+        raise wrong(problem, "edition")
     try:
         config = Config.model_validate(document)
     except ValidationError as invalid:
@@ -217,3 +144,19 @@ def _problem(error: Any) -> str:
         case "string_pattern_mismatch":
             return f"{error['input']!r} is no name for {where}. Use a-z, 0-9, '_', '.' and '-'."
     return f"{'.'.join([*table, key])}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
+def require_programs(path: Path, config: Config) -> None:
+    """Refuse a command whose program cannot be found from the config's folder."""
+    search = config.env.get("PATH", os.environ.get("PATH", os.defpath))
+    folder = path.absolute().parent
+    search = os.pathsep.join(str(folder / entry) for entry in search.split(os.pathsep))
+    for table, commands in (("commands", config.commands), ("upgrade", config.upgrade or ())):
+        for name, words in commands:
+            if not words or "{" in (program := words[0]):
+                continue
+            if not shutil.which(folder / program if "/" in program else program, path=search):
+                text = read_text(path, MAX_BYTES) if path.exists() else ""
+                where = f"{path}, line {line_of(text, table, name)}: " if text else ""
+                missing = "is not an executable file" if "/" in program else "is not on PATH"
+                raise UsageError(f"{where}{name} runs {program!r}, which {missing}.")

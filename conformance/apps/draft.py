@@ -1,21 +1,23 @@
 """Drafts a config: runs the commands once, and proposes a rule for each request that had none."""
 
 import contextlib
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
 
-from resume_conform.conformance.apps.application import Application
 from resume_conform.conformance.apps.config import Config
-from resume_conform.conformance.apps.operator import Operator
-from resume_conform.conformance.engine.trial import Stopped
-from resume_conform.conformance.frameworks.lab import scratch_folder
+from resume_conform.conformance.apps.subject import Application
+from resume_conform.conformance.engine.schedule import play
+from resume_conform.conformance.engine.scratch import scratch_folder
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.trial import Trial
 from resume_conform.conformance.standins.incoming import Incoming
 from resume_conform.conformance.standins.keys import Reply
-from resume_conform.ledger.events import Called, Polled
-from resume_conform.scenarios.application import APPROVED
+from resume_conform.ledger.events import Polled
+from resume_conform.scenarios.application import APP_SCENARIOS
 
 _READS = ("GET", "HEAD", "OPTIONS", "CONNECT")
 
@@ -30,38 +32,36 @@ class Draft:
     """Why the run did not finish, so that later requests may be missing."""
 
 
-class _Recorder(Application):
-    seen: list[tuple[Incoming, bool]]
-    """Each request that no rule matched, and whether an approval had been given by then."""
+async def draft(config: Config, folder: Path) -> Draft:
+    seen: list[tuple[Incoming, bool]] = []  # Each request, and whether it followed an approval.
 
-    def unmatched(self, request: Incoming) -> Reply:
-        verbs = [event.request.verb for event in self.history if isinstance(event, Called)]
-        self.seen.append((request, "approve" in verbs))
+    def note(request: Incoming) -> Reply:
+        seen.append((request, any(call.verb == "approve" for call, _ in trial.calls.values())))
         if request.method in _READS:
             return Reply(403 if request.method == "CONNECT" else 200, {})
-        return Reply(200, {"id": f"draft_{len(self.seen)}"})
+        return Reply(200, {"id": f"draft_{len(seen)}"})
 
-
-async def draft(config: Config, folder: Path) -> Draft:
     with scratch_folder() as scratch:
-        app = _Recorder(config, folder, scratch / "trial", scratch / "logs", lambda event: None)
-        app.seen, problem, sqlite = [], None, None
+        trial = Trial(scratch, scratch.path / "logs", config.check.timeout, lambda event: None)
+        app = Application(trial, config, folder)
+        app.provider.on_unmatched = note
         try:
             async with app.running():
-                try:
-                    await Operator(app, APPROVED, "approve").play()
-                finally:
-                    sqlite = _sqlite_file(Path(app.values["dir"]))
-            status = [event.status for event in app.history if isinstance(event, Polled)][-1]
+                await play(trial, app, APP_SCENARIOS["approved"].schedule)
+            status = [event.status for event in trial.history if isinstance(event, Polled)][-1]
             problem = None if status == "done" else f"the run ended with the status {status}"
         except Stopped as stopped:
-            problem = app.tidy(stopped.ended.detail)
+            problem = trial.tidy(stopped.ended.detail)
+        sqlite = _sqlite_file(Path(app.values["dir"]))
     rules: dict[str, str] = {}
-    names = {rule.name for rule in config.effect}
-    for request, approved in app.seen:
-        if (route := _route(request, app.values["id"])) not in rules:
-            reads = request.method in _READS
-            rules[route] = _stub(route) if reads else _effect(route, request, approved, app, names)
+    names, run_id = {rule.name for rule in config.effect}, app.values["id"]
+    for request, approved in seen:
+        if (route := _route(request, run_id)) in rules:
+            continue
+        if request.method in _READS:
+            rules[route] = _stub(route)
+        else:
+            rules[route] = _effect(route, request, _new_name(route, names), run_id, approved)
     return Draft("".join(rules.values()), list(rules), sqlite, problem)
 
 
@@ -99,22 +99,22 @@ def _stub(route: str) -> str:
     )
 
 
-def _effect(
-    route: str, request: Incoming, approved: bool, app: Application, names: set[str]
-) -> str:
-    words = re.findall(r"[A-Za-z][\w-]{0,40}", route.partition(" ")[2], re.ASCII)
-    recorded = request.method == "RECORD"
-    stem = (
-        request.path
-        if recorded
-        else (words[-1] if words else "effect").removesuffix("s") or "effect"
-    )
-    name = next(
-        n for n in (stem, *(f"{stem}-{i}" for i in range(2, len(names) + 3))) if n not in names
-    )
-    names.add(name)
-    text = "\n[[effect]]\n" + _line("name", name) + ("" if recorded else _line("match", route))
-    own = [field for field, value in request.fields.items() if app.values["id"] in value]
+def _new_name(route: str, taken: set[str]) -> str:
+    """Such as "refund" for POST /v1/refunds. It is added to those that are taken."""
+    method, _, path = route.partition(" ")
+    words = re.findall(r"[A-Za-z][\w-]{0,40}", path, re.ASCII) or [""]
+    stem = path if method == "RECORD" else words[-1].removesuffix("s") or "effect"
+    numbered = (f"{stem}-{number}" for number in itertools.count(2))
+    name = next(name for name in itertools.chain([stem], numbered) if name not in taken)
+    taken.add(name)
+    return name
+
+
+def _effect(route: str, request: Incoming, name: str, run_id: str, approved: bool) -> str:
+    text = "\n[[effect]]\n" + _line("name", name)
+    if request.method != "RECORD":
+        text += _line("match", route)
+    own = [field for field, value in request.fields.items() if run_id in value]
     if own:
         identity = min(own, key=lambda field: (field == "path", len(request.fields[field])))
         text += _line("identity", identity, "What makes two requests the same effect.")

@@ -1,29 +1,74 @@
-"""From the names and globs that a user typed to targets and scenarios."""
+"""From the names and globs that a user typed to targets."""
 
-import fnmatch
+import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from resume_conform.adapters.declaration import Adapter, Backend, Variant
 from resume_conform.adapters.registry import given_by_path, installed_adapters
 from resume_conform.adapters.remedies import REMEDIES
-from resume_conform.conformance.errors import UsageError, unknown
-from resume_conform.scenarios.catalogue import SCENARIOS
-from resume_conform.scenarios.scenario import Scenario
+from resume_conform.adapters.remedies.remedy import Remedy
+from resume_conform.conformance.errors import UsageError, matching, unknown
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.install.environments import Environment, existing
+from resume_conform.conformance.install.releases import Wanted, releases_of
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """One `--framework`."""
+@dataclass(frozen=True, kw_only=True)
+class TargetOptions:
+    """Which targets to test, as the user typed it, and how to start their processes."""
 
-    adapter: Adapter
-    version: str | None
-    named: bool = True
-    """If it only came with a group, the filters may leave nothing of it."""
+    frameworks: Sequence[str] = ()
+    variants: Sequence[str] = ()
+    backends: Sequence[str] = ()
+    remedies: Sequence[str] = ()
+    pins: Sequence[str] = ()
+    python: Path | None = None
+    dsn: str | None = None
+    cold: bool = False
+    first_variant: bool = False
+    """With no variant named, take each framework's first and not all of them."""
+    recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For a release, the exact version of every package to install with it."""
+
+
+async def choose_targets(options: TargetOptions) -> tuple[list[Target], Environment | None]:
+    """The targets, and the environment of `--python`. It installs nothing."""
+    wanted = frameworks(options.frameworks)
+    pins(options.pins)
+    if options.python and options.pins:
+        raise UsageError("--with cannot be used with --python, which installs nothing.")
+    given = await existing(options.python) if options.python else None
+    if given:
+        wanted = [
+            each
+            for each in wanted
+            if each.named or canonicalize_name(each.adapter.distribution or "") in given.packages
+        ]
+        if not wanted:
+            raise UsageError(f"{given.python} has none of the frameworks installed.")
+    adapters = {each.adapter.name: each.adapter for each in wanted}
+    chosen = setups(list(adapters.values()), options)
+    if emptied := [
+        each.adapter for each in wanted if each.named and each.adapter.name not in chosen
+    ]:
+        raise UsageError(f"The filters leave nothing of {emptied[0].name} to run.")
+    targets = []
+    for name, own in chosen.items():
+        asked = [await releases_of(each, given) for each in wanted if each.adapter.name == name]
+        for release in sorted(set(chain(*asked)), key=Version):
+            targets += [Target(adapters[name], release, *setup) for setup in own]
+    on_postgres = any(target.backend.kind == "postgres" for target in targets)
+    if options.dsn and "RESUME_CONFORM_DSN" not in os.environ and not on_postgres:
+        raise UsageError("--dsn is for a PostgreSQL backend. Add --backend postgres.")
+    return targets, given
 
 
 def find_adapter(name: str) -> Adapter:
@@ -41,7 +86,7 @@ def frameworks(typed: Sequence[str]) -> list[Wanted]:
     if not typed:
         if given_by_path:
             return [Wanted(adapter, None) for adapter in given_by_path.values()]
-        return [Wanted(a, None, False) for a in installed_adapters()[0] if a.runs_by_default]
+        return [Wanted(a, None, named=False) for a in installed_adapters()[0] if a.runs_by_default]
     wanted = []
     for text in typed:
         name, at, version = text.partition("@")
@@ -60,77 +105,55 @@ def _every_framework(version: str | None) -> list[Wanted]:
     adapters, broken = installed_adapters()
     if version not in (None, "latest"):
         raise UsageError(f"'all' takes no version but latest, not {version!r}.")
-    for name in broken:  # To leave one out without a word would pass a gate.
+    for name in broken:  # This raises. Leaving a broken one out in silence could pass a gate.
         find_adapter(name)
-    return [Wanted(adapter, version, False) for adapter in adapters if adapter.distribution]
+    return [Wanted(adapter, version, named=False) for adapter in adapters if adapter.distribution]
 
 
-def matching(what: str, patterns: Sequence[str], names: Sequence[str]) -> set[str]:
-    found = set()
-    for pattern in patterns:
-        if not (hits := [name for name in names if fnmatch.fnmatchcase(name, pattern.lower())]):
-            raise unknown(what, pattern, names)
-        found.update(hits)
-    return found
-
-
-def scenarios(patterns: Sequence[str], deep: bool) -> tuple[list[Scenario], list[str]]:
-    """The scenarios to run, and the names of those that were left out for being slow."""
-    if patterns:
-        names = matching("scenario", patterns, list(SCENARIOS))
-        return [scenario for scenario in SCENARIOS.values() if scenario.name in names], []
-    chosen = [scenario for scenario in SCENARIOS.values() if deep or not scenario.is_sweep]
-    return chosen, [name for name, scenario in SCENARIOS.items() if scenario not in chosen]
-
-
-def variants(
-    adapters: Sequence[Adapter],
-    variant_patterns: Sequence[str],
-    backend_patterns: Sequence[str],
-    remedies: Sequence[str] = (),
-    *,
-    first: bool = False,
-) -> dict[str, list[tuple[Variant, Backend, str | None]]]:
+def setups(
+    adapters: Sequence[Adapter], options: TargetOptions
+) -> dict[str, list[tuple[Variant, Backend, Remedy | None]]]:
     """For each adapter by name, what passes the filters, with each remedy that applies to it.
 
-    With no pattern, the backend is the default one, and the variants are all or only the `first`.
-    A pattern may bring its own remedy, as `graph+guard` does, which is how results name it.
+    With no pattern, the backend is the default one. A pattern for variants may bring its own
+    remedy after a plus sign, which is how results name it.
     """
     names = [variant.name for adapter in adapters for variant in adapter.variants]
-    usual = [_remedy(name) for name in remedies] or [None]
-    kept: dict[str, dict[str | None, None]] = {}
-    for pattern in variant_patterns or ["*"]:
+    kept: dict[str, dict[str, Remedy | None]] = {}
+    for pattern in options.variants or ["*"]:
         glob, has_own, own = pattern.partition("+")
+        remedies = dict(map(_remedy, [own] if has_own else options.remedies or ["none"]))
         for name in matching("variant", [glob], names):
-            kept.setdefault(name, {}).update(dict.fromkeys([_remedy(own)] if has_own else usual))
-    candidates = [(a.name, v) for a in adapters for v in a.variants if v.name in kept]
+            kept.setdefault(name, {}).update(remedies)
+    candidates = [(a, variant) for a in adapters for variant in a.variants if variant.name in kept]
     offered = [backend.name for _, variant in candidates for backend in variant.backends]
-    backends = matching("backend", backend_patterns, offered)
-    chosen: dict[str, list[tuple[Variant, Backend, str | None]]] = {}
-    for name, variant in candidates:
+    backends = matching("backend", options.backends, offered)
+    only_first = options.first_variant and not options.variants
+    chosen: dict[str, list[tuple[Variant, Backend, Remedy | None]]] = {}
+    for adapter, variant in candidates:
         named = [backend for backend in variant.backends if backend.name in backends]
-        stores = named if backends else variant.backends[:1]
-        setups = [
+        found = [
             (variant, backend, remedy)
-            for remedy in kept[variant.name]
-            for backend in stores
-            if not remedy or REMEDIES[remedy].wrap or remedy in backend.remedies
+            for remedy in kept[variant.name].values()
+            for backend in (named if backends else variant.backends[:1])
+            if not remedy or remedy.fits(adapter, backend)
         ]
-        if setups and not (first and not variant_patterns and name in chosen):
-            chosen.setdefault(name, []).extend(setups)
-    applied = {remedy for setups in chosen.values() for _, _, remedy in setups}
-    for remedy in filter(None, {remedy for wanted in kept.values() for remedy in wanted} - applied):
-        raise UsageError(
-            f"{remedy} fits none of these targets. It is {REMEDIES[remedy].description}"
-        )
+        if found and not (only_first and adapter.name in chosen):
+            chosen.setdefault(adapter.name, []).extend(found)
+    applied = [remedy for _, _, remedy in chain(*chosen.values())]
+    for remedy in (remedy for wanted in kept.values() for remedy in wanted.values()):
+        if remedy and remedy not in applied:
+            raise UsageError(
+                f"{remedy.name} fits none of these targets. It is {remedy.description}"
+            )
     return chosen
 
 
-def _remedy(typed: str) -> str | None:
+def _remedy(typed: str) -> tuple[str, Remedy | None]:
     name = typed.strip().lower()
     if name != "none" and name not in REMEDIES:
         raise unknown("remedy", typed, [*REMEDIES, "none"])
-    return name if name in REMEDIES else None
+    return name, REMEDIES.get(name)
 
 
 def pins(typed: Sequence[str]) -> list[str]:

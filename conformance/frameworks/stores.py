@@ -3,6 +3,9 @@
 import shutil
 from pathlib import Path
 
+from resume_conform.conformance.engine.scratch import copy_folder
+from resume_conform.conformance.install.postgres import Postgres
+
 
 class FolderStore:
     """Copies take the whole folder, since a SQLite file without its `-wal` may be empty."""
@@ -20,19 +23,49 @@ class FolderStore:
         self.folder.mkdir()
 
     async def save(self, copy: Path) -> None:
-        shutil.copytree(self.folder, copy, symlinks=True)
+        copy_folder(self.folder, copy)
 
     async def restore(self, copy: Path) -> None:
-        """To the same place, because a store may hold its own path."""
+        """It goes back to the same path, because a store may have recorded its own path."""
         shutil.rmtree(self.folder)
-        shutil.copytree(copy, self.folder, symlinks=True)
+        copy_folder(copy, self.folder)
 
     async def size(self) -> int:
         return sum(path.lstat().st_size for path in self.folder.rglob("*") if not path.is_dir())
 
     async def remove(self) -> None:
-        """The folder goes with the trial's."""
+        """There is nothing to do, since the folder is removed with the trial's."""
 
     def files(self) -> tuple[str, ...]:
         paths = (path for path in self.folder.rglob("*") if not path.is_dir())
         return tuple(sorted(str(path.relative_to(self.folder)) for path in paths))
+
+
+class PostgresStore(FolderStore):
+    """A saved copy holds each table as CSV, beside whatever the driver keeps in its folder."""
+
+    def __init__(self, folder: Path, server: Postgres) -> None:
+        super().__init__(folder)
+        self.hosts, self.secrets = server.hosts, server.secrets
+        self._server = server
+        self._schema = ""
+
+    async def create(self) -> None:
+        await super().create()
+        created = await self._server.ask("create")
+        self._schema, self.dsn = created["schema"], created["dsn"]
+
+    async def save(self, copy: Path) -> None:
+        await super().save(copy)
+        await self._server.ask("save", self._schema, str(copy.absolute()))
+
+    async def restore(self, copy: Path) -> None:
+        await super().restore(copy)
+        await self._server.ask("restore", self._schema, str(copy.absolute()))
+
+    async def size(self) -> int:
+        return int(await self._server.ask("size", self._schema))
+
+    async def remove(self) -> None:
+        if self._schema:
+            await self._server.ask("drop", self._schema)

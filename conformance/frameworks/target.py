@@ -5,13 +5,14 @@ from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.adapters.plan import Nested, Parallel, Step
-from resume_conform.adapters.remedies import REMEDIES
+from resume_conform.adapters.declaration import OPT_IN_FEATURES, Adapter, Backend, Feature, Variant
+from resume_conform.adapters.plan import Nested, Parallel
+from resume_conform.adapters.remedies.remedy import Remedy
 from resume_conform.conformance.results.records import TargetName
-from resume_conform.ledger.calls import Action, Call, Place
+from resume_conform.ledger.calls import Action, Call, Place, Schedule, faults_in
 from resume_conform.ledger.causes import Promise
-from resume_conform.scenarios.scenario import Scenario, Schedule
+from resume_conform.scenarios.plans import every_shape, planned_steps
+from resume_conform.scenarios.scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,20 +21,16 @@ class Target:
     release: str
     variant: Variant
     backend: Backend
-    remedy: str | None = None
+    remedy: Remedy | None = None
 
     @cached_property
     def name(self) -> TargetName:
         return TargetName(
             framework=self.adapter.name,
             version=self.release,
-            variant="+".join(filter(None, [self.variant.name, self.remedy])),
+            variant=self.variant.name + (f"+{self.remedy.name}" if self.remedy else ""),
             backend=self.backend.name,
         )
-
-    @property
-    def remedy_requires(self) -> tuple[str, ...]:
-        return REMEDIES[self.remedy].requires if self.remedy else ()
 
     @property
     def in_one_process(self) -> bool:
@@ -46,28 +43,29 @@ class Target:
 
     @cached_property
     def lacks(self) -> dict[Feature, str]:
-        lacks = dict(self.variant.lacks)
+        unclaimed = [feature for feature in OPT_IN_FEATURES if feature not in self.variant.supports]
+        lacks = {feature: f"The adapter does not implement {feature}." for feature in unclaimed}
+        lacks |= self.variant.lacks
         for releases, more in self.variant.lacks_in.items():
             if self._is_in(releases):
                 lacks |= more
         if self.remedy:
-            lacks |= REMEDIES[self.remedy].lacks
+            lacks |= self.remedy.lacks
         if self.in_one_process:
             lacks[Feature.DURABLE_STORE] = "A store in memory ends with its process."
         return lacks
 
-    def why_unsupported(self, scenario: Scenario, schedule: Schedule = ()) -> str | None:
+    def why_unsupported(self, scenario: Scenario, schedule: Schedule) -> str | None:
         needs = list(scenario.features(schedule))
-        if any(call.fault and call.fault.racer for call in schedule) and not (
+        if any(fault.racer for fault in faults_in(schedule)) and not (
             self.variant.answers_live_runs or self.in_one_process
         ):
             needs.append(Feature.SHARED_STORE)
         return self.cannot_resume or next((self.lacks[f] for f in needs if f in self.lacks), None)
 
     def promises_in(self, scenario: Scenario) -> tuple[Promise, ...]:
-        calls = tuple(call for schedule in scenario.fixed_points.values() for call in schedule)
-        forks = [Feature.FORK for call in calls if call.verb == "fork"]
-        used = {*scenario.features(calls), *forks}
+        forks = [Feature.FORK for call in scenario.calls if call.verb == "fork"]
+        used = {*scenario.features(scenario.calls), *forks}
         return tuple(
             promise
             for promise in self.variant.promises
@@ -79,11 +77,11 @@ class Target:
     def fit(self, scenario: Scenario, schedule: Schedule) -> Schedule:
         """Drop the waits for writes that this target declares it never makes."""
         unstored: set[str] = set()
-        for shape in scenario.plan:
+        for shape in every_shape(scenario.shapes):
             if isinstance(shape, Parallel) and self.variant.stores_siblings_together:
                 unstored.update(step.name for step in shape.steps)
             elif isinstance(shape, Nested) and self.variant.stores_nested_together:
-                unstored.update(step.name for step in shape.plan if isinstance(step, Step))
+                unstored.update(step.name for step in planned_steps(shape.plan))
 
         def fitted(call: Call) -> Call:
             if not (fault := call.fault):
@@ -92,7 +90,9 @@ class Target:
             if Feature.MID_RUN_WRITES in self.lacks:
                 stored = ()
             finished = tuple(step for step in fault.once_stored if step in unstored)
-            return replace(call, fault=replace(fault, once_stored=stored, once_finished=finished))
+            racer = fitted(fault.racer) if fault.racer else None
+            fault = replace(fault, once_stored=stored, once_finished=finished, racer=racer)
+            return replace(call, fault=fault)
 
         return tuple(map(fitted, schedule))
 
@@ -102,13 +102,12 @@ class Target:
         return self.in_one_process or (wanted and self.variant.answers_live_runs)
 
     def trials_for(self, schedule: Schedule) -> int:
-        faults = [call.fault for call in schedule if call.fault]
         # A sweep has many trials as it is, and names the points at which they differ.
         swept = (None, Place.STORE)
         crashes = any(
             f.action is Action.STALL
             or (f.action in (Action.KILL, Action.RAISE) and f.place not in swept)
-            for f in faults
+            for f in faults_in(schedule)
         )
         return self.variant.crash_trials if crashes else 1
 

@@ -1,216 +1,207 @@
-"""The controller's end of a trial's socket: its workers, their messages and their logs."""
+"""A trial's workers: the controller's side of the worker protocol in docs/protocol.md."""
 
-import asyncio
-import contextlib
-import json
-import pickle
+import os
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Any
 
-import psutil
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-
-from resume_conform.adapters.worker.orders import Prepare
-from resume_conform.conformance.frameworks.launcher import Child, Launcher
-from resume_conform.ledger.calls import Place
-from resume_conform.ledger.events import Trail
-
-LOG_BYTES_KEPT = 256 * 2**10
-LOG_BYTES_ALLOWED = 32 * 2**20
-_MESSAGE_BYTES = 2**20
-
-
-class Ready(BaseModel):
-    type: Literal["ready"]
-
-
-class Arrival(BaseModel):
-    type: Literal["arrival"]
-    barrier: int
-    place: Place
-    name: str
-    token: str = ""
-    saw: Trail = ()
-    answers: dict[str, Any] = {}
-    output: Any = None
-    key: str | None = None
-
-
-class Lookup(BaseModel):
-    type: Literal["lookup"]
-    barrier: int
-    step: str
-    key: str
-
-
-class Spare(BaseModel):
-    type: Literal["spared"]
-    step: str
-    token: str
-
-
-class Report(BaseModel):
-    type: Literal["report"]
-    call: int
-    status: Literal["done", "paused", "refused", "raised"]
-    trail: Trail | None = None
-    pauses: dict[str, Any] = {}
-    detail: str = ""
-
-
-class StoreContents(BaseModel):
-    type: Literal["stored"]
-    exists: bool
-    trail: Trail
-    finished: tuple[str, ...]
-    damage: str | None
-
-
-class Broke(BaseModel):
-    type: Literal["broke"] = "broke"
-    detail: str
-
-
-@dataclass(frozen=True)
-class Gone:
-    """The worker has exited, and everything that it sent came before this."""
-
-    status: int
-
-
-_Sent = Ready | Arrival | Lookup | Spare | Report | StoreContents | Broke
-_MESSAGE: TypeAdapter[_Sent] = TypeAdapter(Annotated[_Sent, Field(discriminator="type")])
-Message = _Sent | Gone
+from resume_conform.adapters.worker.channel import PROTOCOL
+from resume_conform.conformance.engine.process import Process
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.supervisors import STARTUP_SECONDS
+from resume_conform.conformance.engine.trial import Barrier, Order, Trial
+from resume_conform.conformance.errors import SetupError
+from resume_conform.conformance.frameworks import messages
+from resume_conform.conformance.frameworks.installation import Installation, variables_for
+from resume_conform.conformance.frameworks.stores import FolderStore
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.ledger import events
+from resume_conform.ledger.calls import Call, Place
+from resume_conform.scenarios.scenario import Scenario
 
 
 @dataclass(eq=False)
 class Worker:
     number: int
-    launcher: Launcher
-    child: Child
-    first_order: Prepare
-    ready: bool = False
-    leaving: bool = False
-    gone: bool = False
-    store_fails: bool = False
+    process: Process
+    target: Target
+    hash_seed: int
+    replica: int
+    is_ready: bool = False
+    is_leaving: bool = False
     calls: list[int] = field(default_factory=list)
-    writer: asyncio.StreamWriter | None = None
+    look: events.Inspected | None = None
+    """Its answer to the last `inspect`."""
 
     @property
-    def release(self) -> str:
-        return self.first_order.release
-
-    def send(self, order: object) -> None:
-        if self.writer and not self.writer.is_closing():
-            self.writer.write(pickle.dumps(order, protocol=5))
-
-    def kill(self) -> None:
-        self.leaving = True
-        self.launcher.kill(self.child)
+    def has_exited(self) -> bool:
+        return self.process.status is not None
 
 
-def is_asleep(pid: int) -> bool:
-    """No thread runs or waits for a core or a disk, so a busy machine cannot fake this."""
-    try:
-        process = psutil.Process(pid)
-        threads = [psutil.Process(t.id) for t in process.threads()] if psutil.LINUX else [process]
-        return all(thread.status() == psutil.STATUS_SLEEPING for thread in threads)
-    except psutil.Error:
-        return False
+class Workers:
+    def __init__(
+        self, trial: Trial, installation: Installation, scenario: Scenario, store: FolderStore
+    ) -> None:
+        self.store = store
+        self.reports: dict[int, events.Reported] = {}
+        self.addresses: dict[str, Any] = {}
+        """For each pause that the run has reached, its address as it was first reported."""
+        self.keys: dict[str, str] = {}
+        """The ledger's memory as a provider: the token committed under each idempotency key."""
+        self._trial, self._installation = trial, installation
+        self._plan = scenario.document["plan"]
+        self._workers: list[Worker] = []
 
+    def of(self, call: int) -> Worker:
+        return next(worker for worker in self._workers if call in worker.calls)
 
-class Switchboard:
-    """Feeds all that the workers send into one queue, in the order of arrival."""
-
-    def __init__(self, socket: Path, evidence: Path, secrets: tuple[str, ...]) -> None:
-        self.inbox: asyncio.Queue[tuple[Worker, Message]] = asyncio.Queue()
-        self.workers: list[Worker] = []
-        self._socket = socket
-        self._evidence = evidence
-        self._secrets = secrets
-        self._server: asyncio.Server | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    async def open(self) -> None:
-        self._server = await asyncio.start_unix_server(
-            lambda *streams: self._run(self._serve(*streams)), self._socket, limit=_MESSAGE_BYTES
-        )
-
-    async def spawn(self, launcher: Launcher, job: dict[str, Any], first_order: Prepare) -> Worker:
-        number = len(self.workers) + 1
-        child = await launcher.spawn(job | {"socket": str(self._socket), "process": number})
-        worker = Worker(number, launcher, child, first_order)
-        self.workers.append(worker)
-
-        def report_early_death(status: asyncio.Future[int]) -> None:
-            if worker.writer is None:
-                self.inbox.put_nowait((worker, Gone(status.result())))
-
-        child.status.add_done_callback(report_early_death)
+    async def start(self, target: Target, hash_seed: int) -> Worker:
+        trial, number = self._trial, len(self._workers) + 1
+        job: dict[str, Any] = {"may_leave_work": False}
+        if supervisor := self._installation.fork_server(target, hash_seed):
+            environment = variables_for(target.adapter, trial.folder)
+            job |= {"folder": str(trial.folder), "environment": environment, "plan": self._plan}
+        else:
+            fresh = self._installation.fresh_worker(target, hash_seed, trial.folder)
+            supervisor, job["command"] = fresh
+        process = trial.new_process(f"Process {number}", f"process-{number}.log", supervisor)
+        taken = {worker.replica for worker in self._workers if not worker.has_exited}
+        replica = min(set(range(len(taken) + 1)) - taken)
+        self._workers.append(worker := Worker(number, process, target, hash_seed, replica))
+        process.on_message = partial(self._receive, worker)
+        process.on_exit = partial(self._note_exit, worker)
+        try:
+            await process.start(job)
+        except SetupError as error:
+            how = "imported" if supervisor.is_shared else f"started as {job['command'][0]}"
+            detail = f"The {target.adapter.name} adapter could not be {how}: {error}"
+            raise Stopped("error", detail) from None
+        self._prepare(worker)
+        patience = max(trial.timeout, STARTUP_SECONDS)
+        await trial.until(lambda: worker.is_ready, "a process to start", timeout=patience)
         return worker
 
-    async def close(self) -> None:
-        for worker in self.workers:
-            if not worker.child.status.done():
-                worker.kill()
-        if self.workers:
-            await asyncio.wait([worker.child.status for worker in self.workers], timeout=10)
-        if self._server:
-            self._server.close()
-        if self._tasks:
-            # The last lines of the logs. Only a process that left its group can keep one open.
-            await asyncio.wait(self._tasks, timeout=2)
-        for task in list(self._tasks):
-            task.cancel()
+    def call(self, worker: Worker, request: Call, *, watch_store: bool) -> int:
+        call = self._trial.record_call(
+            request, worker.process, worker.number, worker.target.release, worker.hash_seed
+        )
+        worker.calls.append(call)
+        answer = None
+        if request.pause:
+            delivery = f"{request.pause}={request.value}"
+            answer = {
+                "pause": {"name": request.pause, "address": self.addresses[request.pause]},
+                "value": request.value,
+                "delivery": f"{delivery}-wrong-key" if request.wrong_key else delivery,
+                "by_address": request.by_address,
+                "wrong_key": request.wrong_key,
+            }
+        worker.process.send(
+            type="call", call=call, verb=request.verb, answer=answer, watch_store=watch_store
+        )
+        return call
 
-    def _run(self, work: Any) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+    async def read_store(
+        self, worker: Worker, until_finished: tuple[str, ...] | None = None
+    ) -> events.Inspected:
+        """`until_finished` is for a live run: it first lets the background writes land."""
+        worker.look = None
+        worker.process.send(type="inspect", until_finished=until_finished)
+        what = (
+            f"the store to show {', '.join(until_finished)}" if until_finished else "a store read"
+        )
+        await self._trial.until(lambda: worker.look, what)
+        assert worker.look is not None
+        return worker.look
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        try:
-            with contextlib.suppress(ConnectionError):
-                if line := await reader.readline():
-                    ((role, number),) = json.loads(line).items()
-                    worker = self.workers[number - 1]
-                    if role == "log":
-                        await self._keep_log(worker, reader)
-                    elif not worker.child.status.done():
-                        worker.writer = writer
-                        await self._relay(worker, reader)
-        finally:
-            writer.close()
+    async def dismiss(self, worker: Worker) -> None:
+        if not worker.is_leaving:
+            worker.is_leaving = True
+            worker.process.send(type="exit")
+        await self._trial.until(lambda: worker.has_exited, "a process to exit")
 
-    async def _relay(self, worker: Worker, reader: asyncio.StreamReader) -> None:
-        worker.send(worker.first_order)
-        try:
-            # A line that the worker's death cut short was never sent, and nothing waited on it.
-            while (line := await reader.readline()).endswith(b"\n"):
-                self.inbox.put_nowait((worker, _MESSAGE.validate_json(line)))
-        except ConnectionError:
-            pass
-        except (ValidationError, ValueError) as error:
-            detail = f"The adapter sent a malformed message: {' '.join(str(error).split())[:300]}"
-            self.inbox.put_nowait((worker, Broke(detail=detail)))
-        self.inbox.put_nowait((worker, Gone(await asyncio.shield(worker.child.status))))
+    def _prepare(self, worker: Worker) -> None:
+        target, remedy = worker.target, None
+        if target.remedy:
+            in_driver = target.remedy.is_applied_by_driver(target.adapter, target.backend)
+            remedy = {"name": target.remedy.name, "in_driver": in_driver}
+        worker.process.send(
+            type="prepare",
+            protocol=PROTOCOL,
+            variant=target.variant.name,
+            backend=target.backend.name,
+            release=target.release,
+            plan=self._plan,
+            store=os.fspath(self.store.folder),
+            dsn=self.store.dsn,
+            hosts=self.store.hosts,
+            replica=worker.replica,
+            remedy=remedy,
+        )
 
-    async def _keep_log(self, worker: Worker, reader: asyncio.StreamReader) -> None:
-        kept, size = b"", 0
-        try:
-            while size <= LOG_BYTES_ALLOWED and (chunk := await reader.read(2**16)):
-                kept += chunk[: max(0, LOG_BYTES_KEPT - size)]
-                size += len(chunk)
-        finally:
-            for secret in self._secrets:
-                kept = kept.replace(secret.encode(), b"***")
-            if kept:
-                self._evidence.mkdir(parents=True, exist_ok=True)
-                (self._evidence / f"process-{worker.number}.log").write_bytes(kept)
-        if size > LOG_BYTES_ALLOWED:
-            detail = f"Process {worker.number} printed over {LOG_BYTES_ALLOWED // 2**20} MiB."
-            self.inbox.put_nowait((worker, Broke(detail=detail)))
-            await asyncio.shield(
-                worker.child.status
-            )  # Hanging up would give it an error to report.
+    def _receive(self, worker: Worker, line: bytes) -> None:
+        trial = self._trial
+        match message := messages.read(line):
+            case messages.Ready(protocol=protocol):
+                if protocol != PROTOCOL:
+                    spoken = f"The worker speaks protocol {protocol}, and this release {PROTOCOL}."
+                    raise Stopped("error", spoken)
+                worker.is_ready = True
+            case messages.Arrival(key=key) if key and key in self.keys:
+                self._serve_key(worker, message.id, message.name, key)
+            case messages.Arrival():
+                self._arrive(worker, message)
+            case messages.Lookup():
+                self._serve_key(worker, message.id, message.step, message.key)
+            case messages.Spare(step=step, token=token):
+                trial.record(events.Spared(self._call_of(worker, step), step, token))
+            case messages.Report(call=call, status=status, trail=trail, pauses=pauses):
+                if call not in worker.calls:
+                    raise Stopped(
+                        "error", f"The adapter reported on call {call}, which is not its."
+                    )
+                self.addresses = pauses | self.addresses
+                report = events.Reported(
+                    call, status, trail, tuple(pauses), trial.tidy(message.detail)
+                )
+                self.reports[call] = report
+                trial.record(report)
+            case messages.StoreContents(exists=exists, trail=trail, finished=finished):
+                damage = message.damage and trial.tidy(message.damage)
+                worker.look = events.Inspected(exists, trail, finished, damage, self.store.files())
+            case messages.Broke(detail=detail):
+                raise Stopped("error", detail)
+
+    def _note_exit(self, worker: Worker) -> None:
+        status = worker.process.status or 0
+        expected = worker.is_leaving or worker.process.killed
+        if worker.calls or not expected:
+            self._trial.record(events.Exited(worker.number, status))
+        if not expected:
+            how = f"of signal {-status}" if status < 0 else f"with status {status}"
+            raise Stopped("error", f"Process {worker.number} died {how}, not by our doing.")
+
+    def _call_of(self, worker: Worker, step: str) -> int:
+        """The newest call that is still at work, or else the last that was."""
+        if not worker.calls:
+            raise Stopped("error", f"The adapter ran {step} outside any call.")
+        return next((n for n in reversed(worker.calls) if n not in self.reports), worker.calls[-1])
+
+    def _serve_key(self, worker: Worker, id: int, step: str, key: str) -> None:
+        self._trial.record(events.LookedUp(self._call_of(worker, step), step, key in self.keys))
+        worker.process.send(type="reply", id=id, order="known", token=self.keys.get(key))
+
+    def _arrive(self, worker: Worker, arrival: messages.Arrival) -> None:
+        call, key = self._call_of(worker, arrival.name), arrival.key
+        if arrival.place is Place.AFTER_EFFECT:
+            given = arrival.model_dump(include={"token", "saw", "answers", "output", "key"})
+            self._trial.record(events.Effect(call, arrival.name, **given))
+            if key:
+                self.keys[key] = arrival.token
+        else:
+            self._trial.record(events.Reached(call, arrival.place, arrival.name))
+
+        def answer(order: Order) -> None:
+            worker.process.send(type="reply", id=arrival.id, order=order)
+
+        self._trial.arrive(Barrier(call, arrival.place, arrival.name, answer))

@@ -11,10 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from resume_conform.adapters.declaration import Adapter
 from resume_conform.conformance.errors import SetupError
-from resume_conform.conformance.frameworks.launcher import stage
-from resume_conform.conformance.frameworks.stores import FolderStore
 from resume_conform.conformance.install import cluster
 
 _VERSIONED_FOLDERS = (
@@ -96,13 +93,12 @@ class Postgres:
         self._binaries = None if dsn else find_binaries()
         self._helpers: list[_Helper] = []
 
-    async def start(self, adapter: Adapter, python: Path, folder: Path) -> None:
-        """`python` is that of an environment with psycopg."""
+    async def start(self, python: Path, code: Path) -> None:
+        """`python` is that of an environment with psycopg, and `code` holds the worker's."""
         dsn = self._dsn or await self._start_cluster()
-        stage(adapter, folder)
         # libpq's own settings count for the user's server only.
         names = [n for n in os.environ if self._dsn and (n.startswith("PG") or n == "HOME")]
-        environment = {name: os.environ[name] for name in names} | {"PYTHONPATH": str(folder)}
+        environment = {name: os.environ[name] for name in names} | {"PYTHONPATH": str(code)}
         command = (python, "-P", "-m", "resume_conform.adapters.worker.schemas")
         self._helpers.append(await _Helper.start(*command, environment=environment))
         server = await self.ask("connect", dsn)
@@ -133,39 +129,6 @@ class Postgres:
             text = text.replace(secret, "***")
         return text
 
-    def store(self, folder: Path) -> "PostgresStore":
-        return PostgresStore(folder, self)
-
     async def close(self) -> None:
         while self._helpers:
             await self._helpers.pop().close()
-
-
-class PostgresStore(FolderStore):
-    """A saved copy holds each table as CSV, beside whatever the driver keeps in its folder."""
-
-    def __init__(self, folder: Path, server: Postgres) -> None:
-        super().__init__(folder)
-        self.hosts, self.secrets = server.hosts, server.secrets
-        self._server = server
-        self._schema = ""
-
-    async def create(self) -> None:
-        await super().create()
-        created = await self._server.ask("create")
-        self._schema, self.dsn = created["schema"], created["dsn"]
-
-    async def save(self, copy: Path) -> None:
-        await super().save(copy)
-        await self._server.ask("save", self._schema, str(copy.absolute()))
-
-    async def restore(self, copy: Path) -> None:
-        await super().restore(copy)
-        await self._server.ask("restore", self._schema, str(copy.absolute()))
-
-    async def size(self) -> int:
-        return int(await self._server.ask("size", self._schema))
-
-    async def remove(self) -> None:
-        if self._schema:
-            await self._server.ask("drop", self._schema)

@@ -1,14 +1,25 @@
 """From what follows the @ in `--framework` to the releases that it stands for."""
 
+from dataclasses import dataclass
+
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.declaration import Adapter
 from resume_conform.conformance.errors import UsageError
-from resume_conform.conformance.frameworks.selection import Wanted
 from resume_conform.conformance.install import uv
 from resume_conform.conformance.install.environments import Environment
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One `--framework`."""
+
+    adapter: Adapter
+    version: str | None
+    named: bool = True
+    """False if it only came with a group, in which case the filters may leave nothing of it."""
 
 
 async def releases_of(wanted: Wanted, given: Environment | None) -> list[str]:

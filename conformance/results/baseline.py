@@ -9,8 +9,7 @@ from typing import Any, cast
 
 import tomlkit
 
-from resume_conform.adapters.registry import installed_adapters
-from resume_conform.adapters.remedies import REMEDIES
+from resume_conform.adapters.registry import installed_adapters, names_of
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import line_of, parse_toml, read_text, write_atomically
 from resume_conform.conformance.results.corrections import corrected
@@ -63,11 +62,11 @@ class Baseline:
         cases = {f"{s.name}/{name}" for s in SCENARIOS.values() for name in s.properties}
         cases |= {f"{scenario}/{name}" for scenario in own for name in PROPERTIES}
         known = {
-            f"{adapter.name}/{variant.name}{remedy}/{backend.name}": cases
+            f"{adapter.name}/{name}/{backend.name}": cases
             for adapter in installed_adapters()[0]
             for variant in adapter.variants
             for backend in variant.backends
-            for remedy in ("", *(f"+{name}" for name in REMEDIES))
+            for name in names_of(variant)
         }
         for target in run.targets if run else ():
             parts = itertools.product(APP_SCENARIOS, target.effects, APP_PROPERTIES)

@@ -57,30 +57,36 @@ class Gate:
         return cls(strict, load_baseline(baseline) if baseline else None, number)
 
     def conclude(self, run: Results) -> Conclusion:
-        """An incomplete measurement outranks a failed gate, whose count would be too low."""
-        found = Conclusion(has_baseline=bool(self.baseline))
-        # Some targets bring a gate of their own, which applies unless a baseline is given.
-        own = [target.gate_edition for target in run.targets]
-        strict = self.strict or (all(own) and not self.baseline)
-        held = self.baseline.edition if self.baseline else min(e or 1 for e in own or [1])
-        edition = self.edition or held
-        if strict or self.baseline:
-            for result in run.results:
-                self._place(result, edition, run.edition, found)
+        found, strict = self.sort(run, run.results), self._is_strict(run)
         if self.baseline:
             found.departures |= dict.fromkeys(self.baseline.strays(run), _STRAY)
         if found.new:
             accept = "update the baseline" if self.baseline else "pass --edition latest"
-            found.notes.append(f"This gate is on edition {edition}. To gate what is new, {accept}.")
+            on = f"This gate is on edition {self._edition(run)}"
+            found.notes.append(f"{on}. To gate what is new, {accept}.")
         found.notes += filter(None, (target.missing for target in run.targets))
-        gated = [result for result in run.results if case_id(result) not in found.new]
-        found.status, found.line = self._decide(run, gated, found, strict)
+        found.status, found.line = self._decide(run, found, strict)
         if found.status is Status.OK and not (strict or self.baseline):
             found.advice = " To gate, add --strict or --baseline FILE."
         return found
 
-    def _place(self, result: Result, edition: int, measured_on: int, found: Conclusion) -> None:
-        """Add the result to the conclusion's new, corrected or departing ones, if it is any."""
+    def sort(self, run: Results, results: list[Result]) -> Conclusion:
+        """Find which of these results of the run are new, are corrected, or depart."""
+        found, edition = Conclusion(has_baseline=bool(self.baseline)), self._edition(run)
+        if self.baseline or self._is_strict(run):
+            for result in results:
+                self._sort(result, edition, run.edition, found)
+        return found
+
+    def _is_strict(self, run: Results) -> bool:
+        """Some targets bring a gate of their own, which applies unless a baseline is given."""
+        return self.strict or (not self.baseline and all(t.gate_edition for t in run.targets))
+
+    def _edition(self, run: Results) -> int:
+        own = min((target.gate_edition or 1 for target in run.targets), default=1)
+        return self.edition or (self.baseline.edition if self.baseline else own)
+
+    def _sort(self, result: Result, edition: int, measured_on: int, found: Conclusion) -> None:
         baseline, name, got = self.baseline, case_id(result), as_entry(result)
         expected = baseline.entry_for(result) if baseline else None
         if result.edition > edition and not expected:
@@ -93,9 +99,9 @@ class Gate:
         elif baseline and (what := departure(result, ours.now if ours and expected else expected)):
             found.departures[name] = what
 
-    def _decide(
-        self, run: Results, gated: list[Result], found: Conclusion, strict: bool
-    ) -> tuple[Status, str]:
+    def _decide(self, run: Results, found: Conclusion, strict: bool) -> tuple[Status, str]:
+        """An incomplete measurement outranks a failed gate, whose count would be too low."""
+        gated = [result for result in run.results if case_id(result) not in found.new]
         tally = (
             f"{counted(len(run.violations), 'violation')} in {counted(len(run.results), 'result')}"
         )

@@ -51,9 +51,9 @@ def parse_results(text: str, source: Path) -> Results:
     targets = {target.target_id for target in run.targets}
     if stray := next((r for r in run.results if r.target_id not in targets), None):
         raise UsageError(f"{source} has results for {stray.target_id}, but no such target.")
-    for case, count in Counter(map(case_id, run.results)).most_common(1):
-        if count > 1:
-            raise UsageError(f"{source} has {count} results for {case}.")
+    counts = Counter(map(case_id, run.results))
+    if repeated := next((case for case, count in counts.items() if count > 1), None):
+        raise UsageError(f"{source} has {counts[repeated]} results for {repeated}.")
     return run
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from resume_conform import __version__
 from resume_conform.conformance.results.folder import RunFolder
-from resume_conform.conformance.results.loading import parse_results
+from resume_conform.conformance.results.loading import load_results, parse_results
 from resume_conform.conformance.results.records import Results
 from resume_conform.conformance.results.tally import tally
 from resume_conform.ledger.database import Ledger
@@ -22,7 +22,13 @@ def rescore(path: Path) -> Results:
         targets = {target.target_id: target for target in run.targets}
         results = [
             result
-            for target, scenario in ledger.cases()
+            for target, scenario in (ledger.cases() if run.complete else ledger.cases_begun())
             for result in tally(ledger, targets[target], scenario)
         ]
     return run.model_copy(update={"results": results, "tool_version": __version__})
+
+
+def load_so_far(path: Path) -> Results:
+    """A run, finished or not. If it was killed it saved no results, but its ledger has them."""
+    run = load_results(path, whole=False)
+    return run if run.complete or not RunFolder.of(path).ledger.exists() else rescore(path)

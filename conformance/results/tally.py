@@ -37,7 +37,7 @@ def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
             continue
         history = History(ledger.history(row.id))
         began, end = history.began, history.events[-1]
-        for effect in began.watch.judged if began.watch else (None,):
+        for effect in began.judged:
             judged = _Judged(
                 row,
                 judge(history, [controls[number] for number in row.controls], effect),
@@ -93,6 +93,8 @@ def _result(
         racy=worst.verdict is not Verdict.UNSUPPORTED and (began.racy or disagreed),
         retries=retries,
         seed=began.seed,
+        description=began.description,
+        edition=began.edition,
         recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,
         store_bytes=max((t.store_bytes for t in trials if t.store_bytes is not None), default=None),
     )
@@ -113,9 +115,8 @@ def _outcome(group: list[_Judged], name: str, promises: tuple[Promise, ...]) -> 
 
 
 def _promise(judgement: Judgement, promises: tuple[Promise, ...]) -> PromiseRecord | None:
-    if (
-        judgement.verdict is not Verdict.FAIL or judgement.cause in FIXES
-    ):  # No docs speak for an app.
+    # A cause that has a fix lies in the user's own code, of which no framework's docs speak.
+    if judgement.verdict is not Verdict.FAIL or judgement.cause in FIXES:
         return None
     for promise in promises:
         if promise.cause is judgement.cause:

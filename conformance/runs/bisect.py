@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from resume_conform.conformance.engine.run import Progress, interruptible
 from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.frameworks import selection
-from resume_conform.conformance.install.releases import exact_release, releases_of
+from resume_conform.conformance.install.releases import Wanted, exact_release, releases_of
 from resume_conform.conformance.results import folder as folders
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.records import Result, TargetRecord, is_measured
-from resume_conform.conformance.runs.run import Progress, interruptible, run_whole
-from resume_conform.conformance.runs.session import Request
+from resume_conform.conformance.runs.run import Request, chosen_scenarios, run_whole
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Boundary:
-    """With equal verdicts, the two ends, between which nothing was looked at."""
+    """Where the verdict changes. If the two ends agree, these are the ends themselves."""
 
     last_before: Probe
     first_after: Probe
@@ -106,11 +106,9 @@ def _probe(
     return Probe(release, results, run.targets[0], folder, problem)
 
 
-def _check_one_case(request: Request, wanted: selection.Wanted, property: str | None) -> None:
-    scenarios, _ = selection.scenarios(request.scenarios, deep=True)
-    targets = request.targets
-    chosen = selection.variants([wanted.adapter], targets.variants, targets.backends, first=True)
-    setups = chosen[wanted.adapter.name]
+def _check_one_case(request: Request, wanted: Wanted, property: str | None) -> None:
+    scenarios, _ = chosen_scenarios(request)
+    setups = selection.setups([wanted.adapter], request.targets)[wanted.adapter.name]
     if len(scenarios) > 1 or len(setups) > 1:
         raise UsageError("Bisect follows one case: name one scenario, one variant and one backend.")
     scenario = scenarios[0]

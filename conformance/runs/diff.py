@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from resume_conform.adapters.remedies import REMEDIES
-from resume_conform.conformance.errors import UsageError
+from resume_conform.adapters.registry import names_of
+from resume_conform.conformance.engine.run import Progress
+from resume_conform.conformance.errors import UsageError, matching
 from resume_conform.conformance.frameworks import selection
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import load_results
 from resume_conform.conformance.results.records import Results
-from resume_conform.conformance.runs.run import Progress, run_whole
-from resume_conform.conformance.runs.session import Request
-from resume_conform.scenarios.catalogue import SCENARIOS
+from resume_conform.conformance.runs.run import Request, run_whole
+from resume_conform.conformance.scenario_files import stored_scenarios
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ def both_sides(
     """`request` carries the filters. Each applies to the sides on which it matches something."""
     sides = [_read(first), _read(second)]
     filters = request.targets
-    selection.matching("variant", filters.variants, [n for side in sides for n in side.variants])
-    selection.matching("backend", filters.backends, [n for side in sides for n in side.backends])
+    matching("variant", filters.variants, [n for side in sides for n in side.variants])
+    matching("backend", filters.backends, [n for side in sides for n in side.backends])
     shared = sides[0].frameworks & sides[1].frameworks
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
     requests = []
@@ -68,7 +68,7 @@ def narrowed(run: Results, request: Request, frameworks: set[str]) -> Results:
         ("scenario", request.scenarios),
     ):
         if patterns:
-            names = selection.matching(field, patterns, sorted({getattr(r, field) for r in kept}))
+            names = matching(field, patterns, sorted({getattr(r, field) for r in kept}))
             kept = [result for result in kept if getattr(result, field) in names]
     return run.model_copy(update={"results": kept})
 
@@ -86,8 +86,7 @@ def _read(typed: str) -> _Side:
         else:
             variants = wanted.adapter.variants
             backends = [backend.name for variant in variants for backend in variant.backends]
-            names = [variant.name for variant in variants]
-            names += [f"{name}+{remedy}" for name in names for remedy in REMEDIES]
+            names = [name for variant in variants for name in names_of(variant)]
             return _Side(typed, None, {wanted.adapter.name}, names, backends)
     run = load_results(path)
     variants_run, backends_run = [t.variant for t in run.targets], [t.backend for t in run.targets]
@@ -101,11 +100,18 @@ def _that_match(patterns: Sequence[str], names: list[str]) -> list[str]:
 def _like(model: Results, request: Request, same_framework: bool) -> Request:
     """Run what the stored side ran, so that a narrow run does not meet a flood of added cases."""
     ran = {result.scenario for result in model.results}
-    scenarios = [name for name in SCENARIOS if name in ran and not SCENARIOS[name].spans_releases]
+    scenarios = [s for s in stored_scenarios(model, ran) if not s.spans_releases]
     seed = next((result.seed for result in model.results if result.seed is not None), request.seed)
     targets = request.targets
     if same_framework:
         variants = sorted({result.variant for result in model.results})
         backends = sorted({result.backend for result in model.results})
         targets = replace(targets, variants=variants, backends=backends)
-    return replace(request, targets=targets, scenarios=scenarios, seed=seed, points=model.points)
+    return replace(
+        request,
+        targets=targets,
+        scenarios=(),
+        own_scenarios=scenarios,
+        seed=seed,
+        points=model.points,
+    )

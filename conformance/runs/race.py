@@ -1,146 +1,107 @@
-"""Measures how wide the window is in which a second answer is acted on as well.
+"""`race`: how wide the window is in which a second answer is acted on as well.
 
-Unlike a scenario it holds no racer: time is what it measures, so its trials run one at a time.
+Unlike other scenarios it holds no racer. Time is what it measures, so its trials run one at a time.
 """
 
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
 from resume_conform import __version__
 from resume_conform.adapters.declaration import Feature
-from resume_conform.conformance.engine.player import Player
-from resume_conform.conformance.engine.trial import Trial, Waiting
-from resume_conform.conformance.engine.trials import TrialRunner
+from resume_conform.conformance.engine.cases import Limits
+from resume_conform.conformance.engine.run import Progress, recording
 from resume_conform.conformance.files import write_atomically
-from resume_conform.conformance.frameworks.lab import Lab, Targets
-from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.frameworks.case import FrameworkCase
+from resume_conform.conformance.frameworks.installation import installation_for
 from resume_conform.conformance.results import folder as folders
+from resume_conform.conformance.results import records
 from resume_conform.conformance.results.folder import RunFolder
-from resume_conform.conformance.results.records import Race, RaceResults, RaceTarget
-from resume_conform.conformance.runs.run import Progress, interruptible
+from resume_conform.conformance.runs.run import Request
+from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.scorer import control_flaw
-from resume_conform.ledger.calls import Place
+from resume_conform.ledger.calls import Call, Race
 from resume_conform.ledger.database import Ledger
 from resume_conform.ledger.events import Ended
-from resume_conform.scenarios.catalogue import ACT, GATE, START, YES
-from resume_conform.scenarios.scenario import Scenario
+from resume_conform.scenarios.scenario import Scenario, ShapeTable
 
 FORMAT = 1
 
 # As shares of the step's duration: inside the step, near its end, and after it.
-DEFAULT_OFFSETS = (0.0, 0.5, 0.9, 1.3, 2.0)
-
-_RACE = Scenario("race", "", GATE, (), (), (Feature.DURABLE_STORE, Feature.SHARED_STORE))
+_DEFAULT_OFFSETS = (0.0, 0.5, 0.9, 1.3, 2.0)
 
 
-@dataclass(frozen=True)
-class Heat:
-    duration_ms: int
-    offset_ms: int
-    racers: int
-
-
-def heats(racers: Sequence[int], durations: Sequence[int], offsets: Sequence[int]) -> list[Heat]:
-    return [
-        Heat(duration, offset, count)
+def races(racers: Sequence[int], durations: Sequence[int], offsets: Sequence[int]) -> Scenario:
+    """A scenario with a point for each combination."""
+    planned = [
+        Race(count, offset, duration)
         for duration in sorted(set(durations))
-        for offset in sorted(set(offsets) or {round(duration * part) for part in DEFAULT_OFFSETS})
+        for offset in sorted(set(offsets) or {round(duration * part) for part in _DEFAULT_OFFSETS})
         for count in sorted(set(racers))
     ]
+    return Scenario(
+        name="race",
+        properties=(),
+        needs=(Feature.DURABLE_STORE, Feature.SHARED_STORE),
+        plan=(ShapeTable(step="s1"), ShapeTable(approval="act", asks=("approval",))),
+        points={
+            f"{race.duration_ms}ms.{race.offset_ms}ms-late.{race.racers}-racers": (
+                Call("start"),
+                Call("answer", "approval", "yes", race=race),
+            )
+            for race in planned
+        },
+    )
 
 
-def race(
-    wanted: Targets, planned: list[Heat], out: Path | None, progress: Progress
-) -> tuple[RunFolder, RaceResults]:
-    return interruptible(_race(wanted, planned, out, progress))
-
-
-async def _race(
-    wanted: Targets, planned: list[Heat], out: Path | None, progress: Progress
-) -> tuple[RunFolder, RaceResults]:
-    folders.check_out(out or folders.DEFAULT_PARENT)
-    async with Lab.opened(wanted, progress.say) as lab:
-        await lab.equip()
-        with folders.claimed(out) as folder:
-            trials = TrialRunner(lab, Ledger.create(folder.ledger), folder, jobs=1, seed=0)
-            measured = []
-            try:
-                with contextlib.suppress(asyncio.CancelledError):
-                    for target in lab.targets:
-                        measured.append(await _measure(trials, target, planned, progress))
-            finally:
-                await trials.close()
-                trials.ledger.seal()
-            complete = len(measured) == len(lab.targets)
-            results = RaceResults(
-                format=FORMAT, complete=complete, tool_version=__version__, targets=measured
+async def race(
+    request: Request, scenario: Scenario, progress: Progress
+) -> tuple[RunFolder, records.RaceResults]:
+    folders.check_out(request.out or folders.DEFAULT_PARENT)
+    measured: list[records.RaceTarget] = []
+    limits = Limits(jobs=1, timeout=request.timeout)
+    async with installation_for(request.targets) as (targets, installation):
+        await installation.equip(targets, progress.say)
+        async with recording(installation.scratch, request.out, limits) as (folder, ledger, runner):
+            with contextlib.suppress(asyncio.CancelledError):
+                for target in targets:
+                    progress.advance(len(measured), len(targets), target.name.target_id)
+                    case = FrameworkCase(
+                        installation=installation, tested=target, scenario=scenario
+                    )
+                    await runner.run(case)
+                    measured.append(_measured(case, ledger))
+            results = records.RaceResults(
+                format=FORMAT,
+                complete=len(measured) == len(targets),
+                tool_version=__version__,
+                targets=measured,
             )
             write_atomically(folder.races, results.model_dump_json(indent=1) + "\n")
-            return folder, results
+    return folder, results
 
 
-async def _measure(
-    trials: TrialRunner, target: Target, planned: list[Heat], progress: Progress
-) -> RaceTarget:
+def _measured(case: FrameworkCase, ledger: Ledger) -> records.RaceTarget:
     described = partial(
-        RaceTarget,
-        **trials.lab.record_of(target).model_dump(),
-        application_owns_store=target.variant.application_owns_store,
+        records.RaceTarget,
+        **case.installation.record_of(case.tested).model_dump(),
+        application_owns_store=case.tested.variant.application_owns_store,
     )
-    if failure := trials.lab.failures.get(target):
-        return described(error=failure)
-    if reason := target.why_unsupported(_RACE):
-        return described(unsupported=reason)
-    control = await trials.control(target, _RACE)
-    if flaw := control_flaw(control.history):
-        return described(error=flaw.summary)
-    races = []
-    for done, heat in enumerate(planned):
-        progress.advance(done, len(planned), target.name.target_id)
-        trial = await trials.run(target, _RACE, partial(_play, trials.lab, heat), [control])
-        (end,) = trial.history.all(Ended)
-        races.append(
-            Race(
-                **vars(heat),
-                fired=None if end.trouble else trial.history.fired[ACT.name],
-                trouble=end.detail or None,
-                trial=trial.number,
-            )
+    found = []
+    for row in ledger.trials(case.target.target_id, case.scenario.name):
+        history = History(ledger.history(row.id))
+        (end,) = history.all(Ended)
+        if row.point is None:  # No trial could be played, and this one says why.
+            if end.trouble == "unsupported":
+                return described(unsupported=end.detail)
+            flaws = (control_flaw(History(ledger.history(number))) for number in row.controls)
+            return described(error=next((flaw.summary for flaw in flaws if flaw), end.detail))
+        timing = case.scenario.points[row.point][-1].race
+        assert timing is not None
+        fired = None if end.trouble else history.fired["act"]
+        found.append(
+            records.Race(**asdict(timing), fired=fired, trouble=end.detail or None, trial=row.id)
         )
-    return described(races=races)
-
-
-async def _play(lab: Lab, heat: Heat, trial: Trial) -> None:
-    await Player(trial, lab).play((START,), inspect_at_end=False)
-    target, loop = trial.target, asyncio.get_running_loop()
-    racers = [await trial.launch(lab.launcher(target), target.release) for _ in range(heat.racers)]
-    calls: list[int] = []
-    timers: list[asyncio.TimerHandle] = []
-
-    def takes_its_time(waiting: Waiting) -> bool:
-        if (waiting.place, waiting.name) != (Place.BEFORE_EFFECT, ACT.name):
-            return False
-        timers.append(loop.call_later(heat.duration_ms / 1000, trial.release, waiting))
-        return True
-
-    def send_the_rest() -> None:
-        calls.extend(trial.call(racer, YES) for racer in racers[1:])
-
-    trial.holds = takes_its_time
-    calls.append(trial.call(racers[0], YES))
-    timers.append(loop.call_later(heat.offset_ms / 1000, send_the_rest))
-    try:
-        await trial.until(
-            lambda: len(calls) == len(racers) and all(call in trial.reports for call in calls),
-            "every answer to return",
-            timeout=trial.timeout + (heat.offset_ms + heat.racers * heat.duration_ms) / 1000,
-        )
-    finally:
-        for timer in timers:
-            timer.cancel()
-    for racer in racers:
-        await trial.dismiss(racer)
+    return described(races=found)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from resume_conform.conformance.engine.run import Progress
 from resume_conform.conformance.errors import UsageError, unknown
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import release_order
 from resume_conform.conformance.results.records import Result, Results, outcomes_of
-from resume_conform.conformance.runs.run import Progress, run_whole
-from resume_conform.conformance.runs.session import Request
-from resume_conform.scenarios.catalogue import SCENARIOS
+from resume_conform.conformance.runs.run import Request, run_whole
+from resume_conform.conformance.scenario_files import stored_scenarios
 
 
 @dataclass(frozen=True)
@@ -29,23 +29,23 @@ def replay(
 ) -> Replayed:
     """Of a sweep it runs one point: the one given, or else one of the worst."""
     first = case[0]
-    if first.effect:
+    if first.effect:  # Only its config can say how to run such a case, and that is not stored.
         options = f"--scenario {first.scenario} --effect {first.effect}"
         raise UsageError(f"To run an application's case again, use 'check' with {options}.")
+    if not (scenarios := stored_scenarios(stored, {first.scenario})):
+        raise UsageError(f"The run does not say what the scenario {first.scenario} is.")
     outcomes = sorted((o for r in case for o in r.outcomes), key=lambda o: o.verdict.rank)
     points = list(dict.fromkeys(name for outcome in outcomes for name in outcome.points))
     if point and point not in points:
         raise unknown("point", point, points) if points else UsageError("This case has no points.")
     point = point or next(iter(points), None)
-    setup = (first.framework, first.variant, first.backend)
     line = [
         target
         for target in sorted(stored.targets, key=lambda target: release_order(target.version))
-        if (target.framework, target.variant, target.backend) == setup
+        if target.setup == first.setup
         if release_order(target.version) <= release_order(first.version)
     ]
-    spans = first.scenario in SCENARIOS and SCENARIOS[first.scenario].spans_releases
-    involved = line[-2:] if spans else line[-1:]
+    involved = line[-2:] if scenarios[0].spans_releases else line[-1:]
     targets = replace(
         request.targets,
         frameworks=[f"{target.framework}@{target.version}" for target in involved],
@@ -57,7 +57,7 @@ def replay(
     again = replace(
         request,
         targets=targets,
-        scenarios=[first.scenario],
+        own_scenarios=scenarios,
         points=[point] if point else [],
         seed=first.seed,
     )

@@ -1,58 +1,65 @@
-"""A whole run, from what the user asked for to a folder of results."""
+"""`run`: from what the user asked for to the cases of a run on frameworks."""
 
-import asyncio
 import contextlib
-import signal
-from collections.abc import Coroutine
-from typing import Any, Protocol, TypeVar
+import hashlib
+import secrets
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
 
+from resume_conform.conformance.engine.cases import Limits
+from resume_conform.conformance.engine.run import (
+    Progress,
+    Run,
+    cores,
+    id_of,
+    interruptible,
+    outline_of,
+    recording,
+)
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.errors import UsageError, matching, unknown
+from resume_conform.conformance.frameworks import selection
+from resume_conform.conformance.frameworks.case import FrameworkCase
+from resume_conform.conformance.frameworks.installation import Installation, installation_for
+from resume_conform.conformance.frameworks.selection import TargetOptions
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.results import folder as folders
 from resume_conform.conformance.results.folder import RunFolder
-from resume_conform.conformance.results.recording import Recording
-from resume_conform.conformance.results.records import Result, Results
-from resume_conform.conformance.runs.session import Request, Session
-
-T = TypeVar("T")
-
-
-class Progress(Protocol):
-    def say(self, news: str) -> None: ...
-
-    def advance(self, done: int, total: int, target: str) -> None: ...
+from resume_conform.conformance.results.records import Results, Shard, TargetRecord
+from resume_conform.conformance.scoring.scorer import control_flaw
+from resume_conform.scenarios import editions
+from resume_conform.scenarios.catalogue import SCENARIOS
+from resume_conform.scenarios.scenario import Scenario
 
 
-class Measuring(Protocol[T]):
-    """A run or a check. A case has a `target_id`, and `rows` that name its results."""
-
-    cases: list[T]
-    jobs: int
-    recording: Recording
-
-    def begun(self) -> contextlib.AbstractAsyncContextManager[None]: ...
-
-    async def measure(self, case: T, *, look_ahead: bool = False) -> list[Result]: ...
-
-
-def interruptible(work: Coroutine[Any, Any, T]) -> T:
-    """Run it, cancelling it at the first signal. Later ones cannot cut its clean-up short."""
-
-    async def guarded() -> T:
-        task = asyncio.create_task(work)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
-                asyncio.get_running_loop().add_signal_handler(
-                    number, lambda: task.cancelling() or task.cancel()
-                )
-        return await task
-
-    try:
-        return asyncio.run(guarded())
-    except asyncio.CancelledError:
-        raise KeyboardInterrupt from None
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    targets: TargetOptions = field(default_factory=TargetOptions)
+    scenarios: Sequence[str] = ()
+    """Globs on the catalogue."""
+    own_scenarios: Sequence[Scenario] = ()
+    """From files, or from a stored run."""
+    points: Sequence[str] = ()
+    deep: bool = False
+    seed: int | None = None
+    repeat: int = 1
+    jobs: int | None = None
+    timeout: float = 30.0
+    out: Path | None = None
+    shard: tuple[int, int] | None = None
+    """Which part, from 1, of how many."""
 
 
 def run(request: Request, progress: Progress) -> tuple[RunFolder, Results]:
     """Interrupted once cases have begun, it returns what was finished, with `complete` false."""
-    return interruptible(_run(request, progress))
+
+    async def measure() -> tuple[RunFolder, Results]:
+        async with open_run(request, progress.say) as opened:
+            return await opened.measure_all(progress)
+
+    return interruptible(measure())
 
 
 def run_whole(request: Request, progress: Progress) -> tuple[RunFolder, Results]:
@@ -63,31 +70,149 @@ def run_whole(request: Request, progress: Progress) -> tuple[RunFolder, Results]
     return folder, results
 
 
-async def _run(request: Request, progress: Progress) -> tuple[RunFolder, Results]:
-    async with Session.opened(request, progress.say) as session:
-        return await measure_all(session, progress)
+@contextlib.asynccontextmanager
+async def open_run(request: Request, say: Callable[[str], None]) -> AsyncIterator[Run]:
+    scenarios, left_out = chosen_scenarios(request)
+    folders.check_out(request.out or folders.DEFAULT_PARENT)
+    # A trial spends much of its time waiting for a hand-over, so three share a core.
+    limits = Limits(request.jobs or min(3 * cores(), 16), request.timeout, request.repeat)
+    async with installation_for(request.targets) as (targets, installation):
+        everything = _cases(request, installation, targets, scenarios)
+        cases, shard = _share(everything, request)
+        seed = request.seed
+        if seed is None:  # Shards must agree on one, so theirs comes from what they have in common.
+            seed = int(shard.selection, 16) % 10**6 if shard else secrets.randbelow(10**6)
+        cases = [replace(case, seed=seed) for case in cases]
+        involved = {target for case in cases for target in case.involved}
+        used = [target for target in targets if target in involved]
+
+        async def equip() -> list[TargetRecord]:
+            await installation.equip(used, say)
+            if request.points and not shard:
+                await _refuse_unknown_points(request.points, cases, installation, limits)
+            return [installation.record_of(target) for target in used]
+
+        outline = outline_of(
+            [installation.record_of(target) for target in used],
+            scenarios=list({case.scenario.name: case.scenario.document for case in cases}.values()),
+            left_out=left_out,
+            shard=shard,
+            points=list(request.points),
+        )
+        opened = Run(cases, outline, installation.scratch, limits, request.out)
+        opened.equip = equip
+        yield opened
 
 
-async def measure_all(session: Measuring[Any], progress: Progress) -> tuple[RunFolder, Results]:
-    queue = iter(session.cases)
+def chosen_scenarios(request: Request) -> tuple[list[Scenario], list[str]]:
+    """The scenarios to run, and the names of those that were left out for being slow."""
+    if not (request.scenarios or request.own_scenarios):
+        left_out = [] if request.deep else [s.name for s in SCENARIOS.values() if s.is_sweep]
+        return [s for s in SCENARIOS.values() if s.name not in left_out], left_out
+    names = matching("scenario", request.scenarios, list(SCENARIOS))
+    for scenario in request.own_scenarios:
+        if scenario.name in names:
+            raise UsageError(
+                f"--scenario selects {scenario.name}, and a file has that name too. Rename it."
+            )
+    return [*(s for s in SCENARIOS.values() if s.name in names), *request.own_scenarios], []
 
-    async def work() -> None:
-        for case in queue:
-            await session.measure(case, look_ahead=True)
-            progress.advance(len(session.recording.finished), len(session.cases), case.target_id)
 
-    async with session.begun():
-        progress.advance(0, len(session.cases), session.cases[0].target_id)
-        with contextlib.suppress(asyncio.CancelledError):
+def _cases(
+    request: Request, installation: Installation, targets: list[Target], scenarios: list[Scenario]
+) -> list[FrameworkCase]:
+    cases = []
+    last_release: dict[str, Target] = {}
+    for target in targets:  # The releases of a framework come oldest first.
+        previous, last_release[target.name.setup] = last_release.get(target.name.setup), target
+        for scenario in scenarios:
+            case = FrameworkCase(
+                installation=installation,
+                tested=target,
+                scenario=scenario,
+                previous=previous if scenario.spans_releases else None,
+                point_filter=request.points,
+            )
+            has_a_point = scenario.is_sweep or any(map(case.wants, scenario.schedules))
+            if has_a_point and (previous or not scenario.spans_releases):
+                cases.append(case)
+    _refuse_what_cannot_run(request, scenarios, cases)
+    return _with_editions(request, cases)
+
+
+def _refuse_what_cannot_run(
+    request: Request, scenarios: list[Scenario], cases: list[FrameworkCase]
+) -> None:
+    """A scenario that was named must not go missing in silence, least of all from a gate."""
+    present = {case.scenario.name for case in cases}
+    for scenario in scenarios:
+        was_named = scenario.name in request.scenarios or scenario in request.own_scenarios
+        if scenario.name not in present and (was_named or not cases):
+            if scenario.spans_releases and not request.points:
+                raise UsageError(f"{scenario.name} needs two releases: give --framework twice.")
+            if not scenario.points:
+                raise UsageError("--point needs a scenario that has points, such as store-sweep.")
+            raise unknown("point", request.points[0], scenario.points)
+
+
+async def _refuse_unknown_points(
+    patterns: Sequence[str], cases: list[FrameworkCase], installation: Installation, limits: Limits
+) -> None:
+    """A sweep's points come from its control. That is run aside, so that `--out` is untouched."""
+    points: list[str | None] = []
+    scratch = installation.scratch
+    async with recording(scratch, scratch.new_folder(), limits) as (_, _, runner):
+        for case in cases:
             try:
-                # Cases outnumber the slots for trials, because several may wait for one control.
-                async with asyncio.TaskGroup() as group:
-                    for _ in range(3 * session.jobs):
-                        group.create_task(work())
-            except ExceptionGroup as errors:
-                raise _first(errors) from None
-    return session.recording.folder, session.recording.saved
+                controls = await runner.controls_of(case) if case.scenario.is_sweep else []
+            except Stopped:
+                return  # The points cannot be known, and the run will say why.
+            if any(control_flaw(control.history) for control in controls):
+                return
+            points += case.points([control.history for control in controls])
+    matching("point", patterns, list(filter(None, points)))
 
 
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+def _with_editions(request: Request, cases: list[FrameworkCase]) -> list[FrameworkCase]:
+    """Mark the cases that a gate on an older edition leaves alone. See `editions.asked_for`."""
+
+    def key(case: FrameworkCase) -> str:
+        # A scenario of the user's own is in no edition, whatever its name.
+        is_own = case.scenario in request.own_scenarios
+        return f"{case.target.setup}/{'' if is_own else case.scenario.name}"
+
+    named = [w.adapter.name for w in selection.frameworks(request.targets.frameworks) if w.named]
+    filters: list[tuple[Sequence[str], Callable[[FrameworkCase], str]]] = [
+        (named, lambda case: case.target.framework),
+        (
+            [glob.partition("+")[0] for glob in request.targets.variants],
+            lambda case: case.tested.variant.name,
+        ),
+        (request.targets.backends, lambda case: case.target.backend),
+        (request.scenarios, lambda case: case.scenario.name),
+    ]
+    asked = editions.asked_for(
+        [key(case) for case in cases if fnmatchcase(name_of(case), glob.lower())]
+        for globs, name_of in filters
+        for glob in globs
+    )
+    return [
+        case if key(case) in asked else replace(case, edition=editions.edition_of(key(case)))
+        for case in cases
+    ]
+
+
+def _share(
+    cases: list[FrameworkCase], request: Request
+) -> tuple[list[FrameworkCase], Shard | None]:
+    """Shards are runs of neighbouring cases, so that each installs as few frameworks as it can."""
+    if not request.shard:
+        return cases, None
+    index, count = request.shard
+    if count > len(cases):
+        raise UsageError(f"{count} shards are too many for only {len(cases)} case(s).")
+    options = (request.seed, request.repeat, sorted(request.points), sorted(request.targets.pins))
+    whole = ([id_of(case) for case in cases], options, *(s.document for s in request.own_scenarios))
+    digest = hashlib.sha256(repr(whole).encode()).hexdigest()[:12]
+    own = cases[(index - 1) * len(cases) // count : index * len(cases) // count]
+    return own, Shard(index=index, count=count, selection=digest)

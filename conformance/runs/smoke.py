@@ -9,10 +9,10 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.declaration import Adapter, Feature
+from resume_conform.conformance.engine.run import Progress
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.records import Result, is_measured
-from resume_conform.conformance.runs.run import Progress, run_whole
-from resume_conform.conformance.runs.session import Request
+from resume_conform.conformance.runs.run import Request, run_whole
 from resume_conform.conformance.scoring.contract import Verdict
 
 PROBES = {
@@ -30,7 +30,7 @@ PROBES = {
     "nested-pause": "a pause in a sub-workflow",
     "nested-pause-by-address": "an answer by address",
     "output-after-crash": "a step's output",
-    "stale-answer": "two gates",
+    "stale-answer": "two approvals",
     "effect-before-pause": "an effect before a pause",
     "two-pauses-one-step": "two pauses in a step",
     "wrong-answer": "a wrong key or type",
@@ -58,7 +58,7 @@ def flaws_of(adapter: Adapter) -> Iterator[str]:
             yield f"The name {name!r} may have only lower-case letters, digits, dots and hyphens."
     if not names or len(set(names)) < len(names):
         yield "It needs at least one variant, and a different name for each."
-    if not re.fullmatch(r"[\w.]+:[\w.]+", adapter.driver):
+    if isinstance(adapter.driver, str) and not re.fullmatch(r"[\w.]+:[\w.]+", adapter.driver):
         yield f"The driver must be 'module:callable', not {adapter.driver!r}."
     ranges = [adapter.python, *adapter.unsupported_releases]
     for variant in adapter.variants:

@@ -68,7 +68,7 @@ def _contested_pause(history: History, effect: Effect) -> str | None:
 
 
 def _should_have_done_nothing(history: History, called: Called) -> bool:
-    """An answer that is late, invalid or beaten in a race may miss its gate and still do harm."""
+    """An answer that is late, invalid or beaten in a race may make some other step fire."""
     if not (pause := called.request.pause):
         return False
     if any(pause in e.answers and history.precedes(e, called) for e in history.effects):
@@ -107,8 +107,8 @@ def is_repeated_answer(history: History, called: Called) -> bool:
 
 
 def fork_determinism(history: History) -> Judgement:
-    for missing in history.all(Inexpressible):
-        return Judgement(Verdict.UNSUPPORTED, missing.reason)
+    if missing := history.all(Inexpressible):
+        return Judgement(Verdict.UNSUPPORTED, missing[0].reason)
     answers = [called for called in history.calls.values() if called.request.is_valid_answer]
     acted_on = 0
     for called in answers:
@@ -139,8 +139,8 @@ def fork_determinism(history: History) -> Judgement:
 
 
 def fork_intent(history: History) -> Judgement:
-    for missing in history.all(Inexpressible):
-        return failed("inexpressible", Cause.NO_FORK_CALL, missing.reason)
+    if missing := history.all(Inexpressible):
+        return failed("inexpressible", Cause.NO_FORK_CALL, missing[0].reason)
     forks = [called for called in history.calls.values() if called.request.verb == "fork"]
     reports = [history.reports[fork.call] for fork in forks if fork.call in history.reports]
     refusals = [report for report in reports if report.status in ("refused", "raised")]

@@ -1,6 +1,5 @@
 """The properties of an application's effects, read off its requests: EO, CO and LIVE."""
 
-import signal
 from collections.abc import Iterator, Sequence
 
 from resume_conform.conformance.scoring.contract import Verdict
@@ -15,59 +14,55 @@ from resume_conform.conformance.scoring.judgement import (
     listed,
     passed,
     times,
-    trouble_in,
 )
-from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.events import (
     Called,
     Effect,
     Exited,
     Handled,
-    Injected,
     LetGo,
     Polled,
     Reported,
     Requested,
+    Watch,
     WatchedEffect,
 )
 
 
-def judge_effect(history: History, controls: Sequence[History], name: str) -> dict[str, Judgement]:
-    """A fault aimed at one effect answers for what it does to all of them, that one first."""
-    watch = history.began.watch
-    assert watch is not None
-    own = [effect for effect in watch.effects if effect.name == name]
-    others = [effect for effect in watch.effects if effect.name != name and watch.faults]
-    alike = (c for c in controls if c.began.watch and c.began.watch.answer == watch.answer)
-    trial = _Trial(history, next(alike, None), own + others)
-    obstacle = (
-        next(filter(None, map(application_control_flaw, controls)), None)
-        or trouble_in(history)
-        or _never_requested(controls[:1], own[0])
-        or trial.unproven()
-    )
-    checks = {"EO": trial.exactly_once, "CO": trial.authorised, "LIVE": trial.finishes}
-    return {key: obstacle or checks[key]() for key in history.began.properties}
+def check(
+    property: str, history: History, controls: Sequence[History], effect: str | None
+) -> Judgement:
+    trial = _Trial(history, controls, effect)
+    return {"EO": trial.exactly_once, "CO": trial.authorised, "LIVE": trial.finishes}[property]()
 
 
-def application_control_flaw(control: History) -> Judgement | None:
+def misbehaviour(control: History) -> str | None:
     """A violation in a control is its own result, and spoils no other. Not finishing does."""
-    if trouble := trouble_in(control):
-        return trouble
-    if (status := _last_status(control)) != "done":
-        return Judgement(
-            Verdict.ERROR, f"the control, with no fault, ended with the status {status}"
-        )
+    status = _last_status(control)
+    return None if status == "done" else f"ended with the status {status}"
+
+
+def unproven(history: History, controls: Sequence[History], effect: str | None) -> Judgement | None:
+    watch = _watch(history)
+    (watched,) = (each for each in watch.effects if each.name == effect)
+    if (
+        controls
+        and _is_due(watched, _watch(controls[0]).answer)
+        and not controls[0].fired[watched.name]
+    ):
+        return inconclusive(f"{effect} was never requested, even with no fault")
+    placed = {fault.action for fault in history.faults}
+    if missed := [action for action in watch.faults if action not in placed]:
+        return inconclusive(f"the fault ({missed[0]} at {effect}) was never placed")
+    if not _last_status(history):
+        return inconclusive("the application's status was never read")
     return None
 
 
-def _never_requested(controls: Sequence[History], effect: WatchedEffect) -> Judgement | None:
-    for control in controls:
-        assert control.began.watch is not None
-        if _is_due(effect, control.began.watch.answer) and not _commits(control, effect):
-            return inconclusive(f"{effect.name} was never requested, even with no fault")
-    return None
+def _watch(history: History) -> Watch:
+    assert history.began.watch is not None
+    return history.began.watch
 
 
 def _is_due(effect: WatchedEffect, answer: str) -> bool:
@@ -87,38 +82,14 @@ def _distinct(history: History, effect: WatchedEffect) -> int:
 
 
 class _Trial:
-    def __init__(
-        self, history: History, control: History | None, effects: list[WatchedEffect]
-    ) -> None:
-        assert history.began.watch is not None
-        self._history = history
-        self._watch = history.began.watch
-        self._control = control
-        self._effects = effects
+    def __init__(self, history: History, controls: Sequence[History], judged: str | None) -> None:
+        self._history, self._watch = history, _watch(history)
+        self._control = next((c for c in controls if _watch(c).answer == self._watch.answer), None)
+        # A fault that is aimed at one effect answers for what it does to the others too.
+        effects = sorted(self._watch.effects, key=lambda effect: effect.name != judged)
+        self._effects = effects if self._watch.faults else effects[:1]
         self._requests = {request.request: request for request in history.all(Requested)}
         self._status = _last_status(history)
-
-    def unproven(self) -> Judgement | None:
-        name = self._effects[0].name
-        placed = {fault.action for fault in self._history.all(Injected) if self._proves(fault)}
-        if missed := [action for action in self._watch.faults if action not in placed]:
-            return inconclusive(f"the fault ({missed[0]} at {name}) was never placed")
-        return None if self._status else inconclusive("the application's status was never read")
-
-    def _proves(self, fault: Injected) -> bool:
-        history = self._history
-        if fault.action is Action.LOCK:
-            return any(end.process == fault.call for end in history.all(Exited, after=fault))
-        if not any(
-            request.effect == fault.name for request in history.all(Requested, before=fault)
-        ):
-            return False
-        if fault.action is Action.KILL:
-            return any(end.status == -signal.SIGKILL for end in history.all(Exited, after=fault))
-        if fault.action is Action.HOLD:
-            releases = history.all(LetGo, after=fault)
-            return bool(releases and history.all(Called, after=fault, before=releases[0]))
-        return True
 
     def exactly_once(self) -> Judgement:
         for effect in self._effects:
@@ -189,8 +160,8 @@ class _Trial:
         for called in self._sent("reject"):
             if Exited(called.process, 0) not in history.all(Exited):
                 continue
-            if releases := history.all(LetGo, after=called):
-                if Polled("done") in history.all(Polled, after=called, before=releases[0]):
+            if let_go := history.all(LetGo, after=called):
+                if Polled("done") in history.all(Polled, after=called, before=let_go[0]):
                     yield called
             elif history.all(Polled, before=called)[-1:] == [Polled("waiting")]:
                 yield called
@@ -228,7 +199,7 @@ class _Trial:
 
     def _stuck(self) -> Judgement:
         history, stuck = self._history, f"the run stays {self._status}"
-        for handled in history.all(Handled)[-1:]:
+        if handled := next(reversed(history.all(Handled)), None):
             last = self._requests[handled.request]
             if handled.how == "replayed-500":
                 summary = (

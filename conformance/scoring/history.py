@@ -20,6 +20,7 @@ from resume_conform.ledger.events import (
     LetGo,
     Reached,
     Reported,
+    Requested,
     Spared,
 )
 
@@ -93,7 +94,7 @@ class History:
 
     @property
     def reported_done(self) -> bool:
-        """A call that was then killed does not count: nobody may have heard it."""
+        """A call that was then killed does not count, since its caller may never have heard it."""
         killed = {f.call for f in self.interruptions if f.action is not Action.RAISE}
         return any(r.status == "done" and r.call not in killed for r in self.main_reports)
 
@@ -107,7 +108,7 @@ class History:
 
     @cached_property
     def faults(self) -> list[Injected]:
-        """The faults that the history proves, whatever the runner meant to do."""
+        """The faults that the history proves, whatever the engine meant to do."""
         return [fault for fault in self.all(Injected) if self._proves(fault)]
 
     @cached_property
@@ -126,21 +127,36 @@ class History:
         ]
 
     def _proves(self, fault: Injected) -> bool:
-        arrivals = [(e.call, e.place, e.name) for e in self.all(Reached, before=fault)]
-        arrivals += [(e.call, Place.AFTER_EFFECT, e.step) for e in self.all(Effect, before=fault)]
-        if (fault.call, fault.place, fault.name) not in arrivals:
-            return False
         called = self.calls[fault.call]
+        if fault.action is Action.LOCK:  # It has no barrier, and lasts until the command has ended.
+            return any(end.process == called.process for end in self.all(Exited, after=fault))
+        if (fault.call, fault.place, fault.name) not in self._arrivals(before=fault):
+            return False
         required = called.request.fault.once_stored if called.request.fault else ()
         looks = self.all(Inspected, after=called, before=fault)
         if required and not any(set(required) <= set(look.finished) for look in looks):
             return False
-        if fault.action in (Action.KILL, Action.STALL):
-            return Exited(called.process, -signal.SIGKILL) in self.all(Exited, after=fault)
+        if fault.action.kills:
+            death = Exited(fault.process or called.process, -signal.SIGKILL)
+            return death in self.all(Exited, after=fault)
         if fault.action is Action.HOLD:
-            releases = [e for e in self.all(LetGo, after=fault) if e.call == fault.call]
-            return bool(releases and self.all(Called, after=fault, before=releases[0]))
+            let_go = [e for e in self.all(LetGo, after=fault) if e.call == fault.call]
+            return bool(let_go and self.all(Called, after=fault, before=let_go[0]))
         return True
+
+    def _arrivals(self, before: Event) -> list[tuple[int, Place, str]]:
+        return [
+            *((e.call, e.place, e.name) for e in self.all(Reached, before=before)),
+            *((e.call, Place.BEFORE_EFFECT, e.effect) for e in self.all(Requested, before=before)),
+            *((e.call, Place.AFTER_EFFECT, e.step) for e in self.all(Effect, before=before)),
+        ]
+
+    def cuts_short(self, fault: Injected, call: int) -> bool:
+        """A kill also cuts short any other call that is at work in the same process."""
+        report = self.reports.get(call)
+        at_work = self.precedes(self.calls[call], fault) and not report
+        same_process = self.calls[call].process == self.calls[fault.call].process
+        return fault.call == call or (fault.action.kills and same_process and at_work)
 
     def answers_sent(self, pause: str, before: Event) -> list[object]:
         requests = (called.request for called in self.all(Called, before=before))
@@ -152,6 +168,12 @@ class History:
     @property
     def restarts(self) -> list[Called]:
         return [called for called in self.main_calls[1:] if called.request.verb == "start"]
+
+    @property
+    def resent_input(self) -> bool:
+        """The run was started again, other than because the store had no record of it."""
+        looks = map(self.last_look, self.restarts)
+        return any(not look or look.exists for look in looks)
 
     def repeats(self) -> Iterator[Repeat]:
         latest: dict[str, Effect] = {}
@@ -168,7 +190,7 @@ class History:
             return Why.STORED
         rejected = (Action.CORRUPT, earlier.step)
         cuts = self.interruptions + [f for f in self.faults if (f.action, f.name) == rejected]
-        cut_short = any(f.call == earlier.call and self.precedes(f, again) for f in cuts)
+        cut_short = any(self.cuts_short(f, earlier.call) and self.precedes(f, again) for f in cuts)
         if earlier.call == again.call or not cut_short:
             return Why.FINISHED
         if self.overtaker(earlier):

@@ -1,4 +1,4 @@
-"""The properties of going on after a crash or a pause: EO, PC, LIVE and RD."""
+"""The properties of going on after a crash or a pause: EO, PC and LIVE."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,12 +31,6 @@ from resume_conform.ledger.events import (
 
 
 def effect_exactly_once(history: History) -> Judgement:
-    for restart in history.restarts:
-        if (look := history.last_look(restart)) and look.exists:
-            return delegated(
-                "sending the input again is no recovery; to recover a run, use "
-                + history.began.recover_call
-            )
     repeats = list(history.repeats())
     for repeat in repeats:
         step, call = repeat.again.step, history.name_of(repeat.again.call)
@@ -181,7 +175,9 @@ def liveness(history: History) -> Judgement:
     reports = [report for report in history.main_reports if report.call not in cut]
     if history.faults:
         reports = [report for report in reports if history.precedes(history.faults[0], report)]
-    if not reports:
+    # If the schedule ends with a fault, nothing was ever asked to recover from it.
+    ends_cut_off = any(fault.call == history.main_calls[-1].call for fault in history.interruptions)
+    if not reports or ends_cut_off:
         return inconclusive("no call was made that could have finished the run")
     attempts = reports if history.faults else reports[-1:]
     # Repeating a recovery that is refused adds nothing, but a different call does.
@@ -190,14 +186,20 @@ def liveness(history: History) -> Judgement:
         f"{history.name_of(report.call)} {how_it_ended(report)}"
         for report in sorted(distinct.values(), key=lambda report: report.call)
     )
-    look = history.last_look(history.calls[reports[-1].call])
-    if look and any(name.endswith("lock") for name in look.files):
-        return failed("stuck", Cause.STALE_LOCK, f"the crash left a lock file behind; {summary}")
     return failed("stuck", Cause.CANNOT_RESUME, summary)
 
 
+def blaming_a_lock(stuck: Judgement, history: History, control: History) -> Judgement:
+    """Name the cause, if a lock file was in the store that a run with no fault does not leave."""
+    look = history.last_look(history.calls[history.main_reports[-1].call])
+    if look and len(look.locks) > len(control.all(Inspected)[-1].locks):
+        summary = f"the crash left a lock file behind; {stuck.summary}"
+        return failed("stuck", Cause.STALE_LOCK, summary)
+    return stuck
+
+
 def _lost_answer(history: History) -> Judgement | None:
-    """The gated step had been entered with an answer, yet the recovered run does not have it."""
+    """The approved step had been entered with an answer, yet the recovered run does not have it."""
     for effect in history.effects:
         for pause, value in effect.answers.items():
             sent = history.answers_sent(pause, before=effect)
@@ -229,35 +231,3 @@ def _lost_answer(history: History) -> Judgement | None:
             summary += f"; answering again {outcome}"
         return failed("lost", Cause.ANSWER_LOST, summary)
     return None
-
-
-def recovery_determinism(history: History) -> Judgement:
-    recoveries = [c for c in history.calls.values() if c.request.verb == "recover"][-2:]
-    if len(recoveries) != 2 or not recoveries[1].request.rewind or not history.faults:
-        return inconclusive("the history has no two recoveries from one store")
-    if recoveries[0].hash_seed == recoveries[1].hash_seed:
-        return inconclusive("both recoveries ran under one hash seed")
-    inherited = {effect.token for effect in history.all(Effect, before=recoveries[0])}
-
-    def decisions(called: Called) -> object:
-        # Tokens made during a recovery differ by design. The inherited ones must not.
-        def seen(trail: Trail | None) -> list[str | None]:
-            return [t if t is None or t in inherited else step_of(t) for t in trail or ()]
-
-        report = history.reports[called.call]
-        fired = [(effect.step, seen(effect.saw)) for effect in history.effects_of(called)]
-        return fired, report.status, report.pauses, seen(report.trail)
-
-    def told(called: Called) -> str:
-        steps = [effect.step for effect in history.effects_of(called)] or ["nothing"]
-        return f"ran {listed(steps)} and {how_it_ended(history.reports[called.call])}"
-
-    one, other = recoveries
-    if decisions(one) != decisions(other):
-        summary = f"one recovery {told(one)}; the other {told(other)}"
-        if told(one) == told(other):
-            summary = f"each recovery {told(one)}, but on different state"
-        return failed("diverged", Cause.RECOVERIES_DIFFER, summary)
-    if not history.finished:
-        return NEVER_WENT_ON
-    return passed("both recoveries ran the same steps on the same state")

@@ -1,7 +1,7 @@
 """What the store holds: CV, and the steps that it loses."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import (
@@ -20,12 +20,28 @@ from resume_conform.ledger.events import Called, Injected, Inspected
 
 
 def checkpoint_validity(history: History) -> Judgement:
-    looks = history.all(Inspected, after=history.faults[0]) if history.faults else []
-    if not looks:
+    """Each fault answers for the reads up to the next one, and the worst verdict stands."""
+    faults = [
+        fault for fault in history.faults if fault.action is not Action.HOLD
+    ] or history.faults
+    if not faults or not history.all(Inspected, after=faults[-1]):
         return inconclusive("the store was not read after a fault")
-    fault = history.faults[0]
-    if fault.action is Action.CORRUPT:
-        return _after_invalid_state(history, fault, looks)
+    found = []
+    for fault, following in zip_longest(faults, faults[1:]):
+        # A racer's fault can follow at once, and then the two share the read after it.
+        looks = history.all(Inspected, after=fault, before=following)
+        looks = looks or history.all(Inspected, after=fault)[:1]
+        check = _after_invalid_state if fault.action is Action.CORRUPT else _after_a_crash
+        found.append(check(history, fault, looks))
+    # A step that was made to corrupt the state may have it stored later, by whichever call.
+    corruptions = [fault for fault in faults if fault.action is Action.CORRUPT]
+    for fault in corruptions:
+        if any(None in look.trail for look in history.all(Inspected, after=fault)):
+            return _invalid_state_kept(history, fault)
+    return min(found, key=lambda judgement: judgement.verdict.rank)
+
+
+def _after_a_crash(history: History, fault: Injected, looks: list[Inspected]) -> Judgement:
     if history.began.application_owns_store:
         return delegated("the application writes the store, and so must write it atomically")
     for look in looks:
@@ -39,17 +55,21 @@ def checkpoint_validity(history: History) -> Judgement:
 
 
 def _after_invalid_state(history: History, fault: Injected, looks: list[Inspected]) -> Judgement:
-    if any(None in look.trail or look.damage is not None for look in looks):
-        summary = f"{fault.name} put None in a list[str] and the store kept it"
-        for last in history.main_reports[-1:]:
-            summary += f"; {history.name_of(last.call)} {how_it_ended(last)}"
-        return failed("invalid-stored", Cause.INVALID_STORED, summary)
+    if any(look.damage is not None for look in looks):
+        return _invalid_state_kept(history, fault)
     report = history.reports.get(fault.call)
     if report and report.status == "done" and fault.name not in looks[0].finished:
         return inconclusive(
             f"the run reported success, but its write of {fault.name} is not in the store"
         )
     return passed("the invalid state never reached the store")
+
+
+def _invalid_state_kept(history: History, fault: Injected) -> Judgement:
+    summary = f"{fault.name} put None in a list[str] and the store kept it"
+    if last := next(reversed(history.main_reports), None):
+        summary += f"; {history.name_of(last.call)} {how_it_ended(last)}"
+    return failed("invalid-stored", Cause.INVALID_STORED, summary)
 
 
 def dropped_steps(history: History, control: History) -> Iterator[tuple[list[Called], Judgement]]:

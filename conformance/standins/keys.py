@@ -1,4 +1,4 @@
-"""A provider's memory: idempotency keys as Stripe's v1 API documents them, and past effects."""
+"""Idempotency keys, as Stripe's v1 API documents them."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,51 +1,48 @@
-"""The stand-in for the application's providers: the ledger's witness, and the barrier.
+"""The stand-in for providers such as a payment API. Each effect has a barrier before and after.
 
 It listens on loopback and has no client, so it cannot forward anything.
 """
 
+import asyncio
 import contextlib
 import itertools
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
-from typing import Any, Literal, Protocol
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from aiohttp import web
 
-from resume_conform.conformance.apps.config import Config, EffectRule, fill
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.trial import Barrier, Order, Trial
 from resume_conform.conformance.standins.incoming import Incoming, incoming, read
 from resume_conform.conformance.standins.keys import Keys, Reply
+from resume_conform.conformance.standins.rules import EffectRule, Stub, fill
 from resume_conform.ledger.calls import Place
-from resume_conform.ledger.events import Effect, Event, Handled, Requested
+from resume_conform.ledger.events import Effect, Handled, Requested
 
 _RECORD_PATH = "/.resume-conform/record"
 
-# An application that is killed halfway through a request is no news.
+# aiohttp would log an error for every client that we kill halfway through a request.
 _SILENT = logging.Logger("stand-in", logging.CRITICAL + 1)
 
-Decision = Literal["go", "hang-up", "fail"]
 
+@dataclass
+class Provider:
+    trial: Trial
+    effects: Sequence[EffectRule]
+    stubs: Sequence[Stub]
+    values: Mapping[str, str]
+    """For the placeholders in the rules."""
+    sender: Callable[[], tuple[int, int | None]]
+    """The `call` and the `process` of a barrier, for a request that arrives now."""
+    on_unmatched: Callable[[Incoming], Reply] | None = None
+    """Answers a request that no rule matches. Without it, such a request ends the trial."""
+    keys: Keys = field(default_factory=Keys)
 
-class Witness(Protocol):
-    @property
-    def call(self) -> int:
-        """The command to which a request that arrives now is put down."""
-
-    def record(self, event: Event) -> None: ...
-
-    async def barrier(self, effect: str, point: Place, call: int) -> Decision: ...
-
-    def unmatched(self, request: Incoming) -> Reply: ...
-
-    def broke(self, problem: str) -> None: ...
-
-
-class StandIn:
-    def __init__(self, config: Config, values: Mapping[str, str], witness: Witness) -> None:
-        self.keys = Keys()
-        self._config = config
-        self._values = values
-        self._witness = witness
+    def __post_init__(self) -> None:
         self._requests = itertools.count(1)
         self._committed: dict[str, list[tuple[Incoming, Any]]] = defaultdict(list)
 
@@ -64,11 +61,11 @@ class StandIn:
         try:
             if raw.headers.get("Expect", "").lower() == "100-continue":
                 await raw.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            reply = await self._answer(await read(raw.clone(client_max_size=64 * 2**20)))
+            reply = await self._answer(await read(raw.clone(client_max_size=64 * 2**20)), raw)
         except ConnectionError:
             reply = None
         except Exception as error:  # Or it would be a 500 that the application is blamed for.
-            self._witness.broke(f"the stand-in failed on {raw.method} {raw.path}: {error!r}")
+            self._stop(f"the stand-in failed on {raw.method} {raw.path}: {error!r}")
             reply = None
         if not reply:
             if raw.transport:
@@ -79,59 +76,88 @@ class StandIn:
         response.force_close()  # Clients quietly resend on a reused connection that breaks.
         return response
 
-    async def _answer(self, request: Incoming) -> Reply | None:
+    async def _answer(self, request: Incoming, raw: web.BaseRequest) -> Reply | None:
         def fits(route: str | None) -> bool:
-            return bool(route) and request.matches(fill(route, self._values))
+            return bool(route) and request.matches(fill(route, self.values))
 
         if request.path == _RECORD_PATH:
             request = incoming("RECORD", request.body["name"], request.body["fields"])
-        for rule in self._config.effect:
+        for rule in self.effects:
             if fits(rule.match or f"RECORD {rule.name}"):
-                return await self._perform(rule, request)
-        for rule in self._config.effect:
+                return await self._perform(rule, request, raw)
+        for rule in self.effects:
             if fits(rule.lookup):
                 return self._look_up(rule, request)
-        for stub in self._config.stub:
+        for stub in self.stubs:
             if fits(stub.match):
                 status = 403 if request.method == "CONNECT" else stub.status
-                return Reply(status, fill(stub.reply, self._values))
-        return self._witness.unmatched(request)
+                return Reply(status, fill(stub.reply, self.values))
+        return (self.on_unmatched or self._refuse)(request)
 
-    async def _perform(self, rule: EffectRule, request: Incoming) -> Reply | None:
-        witness, call, number = self._witness, self._witness.call, next(self._requests)
+    def _refuse(self, request: Incoming) -> Reply:
+        route = f"{request.method} {request.path}"
+        if request.method == "CONNECT":
+            self._stop(
+                f"the application tried to reach {request.path}, which was refused. Point it at "
+                f'{{standin}}, or if it can do without, add a [[stub]] with match = "{route}"'
+            )
+        elif request.method == "RECORD":
+            self._stop(f"{request.path!r} was recorded, and is no [[effect]] without a match")
+        else:
+            self._stop(f"no [[stub]] or [[effect]] matches the request {route}")
+        return Reply.error(404, "invalid_request_error", "No rule of the check matches.")
+
+    def _stop(self, problem: str) -> None:
+        self.trial.stop(Stopped("error", problem))
+
+    async def _perform(
+        self, rule: EffectRule, request: Incoming, raw: web.BaseRequest
+    ) -> Reply | None:
+        """None breaks the connection."""
+        (call, process), number, record = self.sender(), next(self._requests), self.trial.record
+
+        def is_waiting() -> bool:
+            return raw.transport is not None and not raw.transport.is_closing()
+
+        async def stop_at(place: Place) -> Order:
+            order: asyncio.Future[Order] = asyncio.get_running_loop().create_future()
+            barrier = Barrier(call, place, rule.name, order.set_result, process, is_waiting)
+            self.trial.post(partial(self.trial.arrive, barrier))
+            return await order
+
         parts = [request.value_of(name) for name in rule.identity]
         if None in parts:
-            witness.broke(
+            self._stop(
                 f"the identity of {rule.name} is {rule.identity[parts.index(None)]}, but "
                 f"{request.method} {request.path} has only {', '.join(request.fields)}"
             )
             return None
         identity = " ".join(map(str, parts))
-        witness.record(Requested(call, number, rule.name, identity, request.key, request.fields))
+        record(Requested(call, number, rule.name, identity, request.key, request.fields))
         key = request.key if rule.provider == "stripe-v1" else None
         if key and (instead := self.keys.begin(key, request.fields)):
-            witness.record(Handled(call, number, instead[0]))
+            record(Handled(call, number, instead[0]))
             return instead[1]
-        decision = await witness.barrier(rule.name, Place.BEFORE_EFFECT, call)
         reply = None
-        if decision == "go":
-            reply = self._commit(rule, request)
-            witness.record(Effect(call, rule.name, identity, request=number))
-        elif decision == "fail":
-            reply = Reply.error(500, "api_error", "Something went wrong on our side.")
-            witness.record(Handled(call, number, "failed"))
-        else:
-            witness.record(Handled(call, number, "dropped"))
+        match order := await stop_at(Place.BEFORE_EFFECT):
+            case "go":
+                reply = self._commit(rule, request)
+                record(Effect(call, rule.name, identity, request=number))
+            case "raise":
+                reply = Reply.error(500, "api_error", "Something went wrong on our side.")
+                record(Handled(call, number, "failed"))
+            case _:
+                record(Handled(call, number, "dropped"))
         if key:
             self.keys.finish(key, reply)
-        if decision == "go" and await witness.barrier(rule.name, Place.AFTER_EFFECT, call) != "go":
+        if order == "go" and await stop_at(Place.AFTER_EFFECT) != "go":
             return None
         return reply
 
     def _commit(self, rule: EffectRule, request: Incoming) -> Reply:
         earlier = self._committed[rule.name]
         own = {"n": str(len(earlier) + 1), "name": rule.name}
-        body = fill(rule.reply, {**request.fields, **self._values, **own})
+        body = fill(rule.reply, {**request.fields, **self.values, **own})
         both = isinstance(request.body, dict) and isinstance(body, dict)
         earlier.append((request, request.body | body if both else body))
         return Reply(200, body)

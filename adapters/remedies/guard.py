@@ -1,0 +1,49 @@
+"""Our own guard: `@once` around each effect, and `GuardedGraph` around LangGraph."""
+
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from resume_conform.adapters.driver import Setup, UnusableEnvironment
+from resume_conform.adapters.remedies.remedy import Answers, Effect, Integration, Provider, Remedy
+
+
+def _store(folder: Path | None, dsn: str | None) -> str:
+    return dsn or f"{folder}/guard.db"
+
+
+def _wrap_effect(provider: Provider, folder: Path, dsn: str | None) -> Effect:
+    from resume_conform.guard import Done, NotDone, once, operation_id
+
+    def find(step: str, answers: Answers) -> Done | NotDone:
+        token = provider.look_up(operation_id())
+        return Done(token) if token else NotDone()
+
+    @once(name="effect", store=_store(folder, dsn), reconcile=find, window=timedelta(hours=24))
+    def effect(step: str, answers: Answers) -> str:
+        return provider.commit(operation_id())
+
+    return effect
+
+
+def _langgraph(setup: Setup) -> object:
+    from resume_conform.adapters.langgraph.hooks import Hooks
+
+    try:
+        from resume_conform.guard.langgraph import GuardedGraph
+    except ImportError as error:
+        raise UnusableEnvironment(str(error)) from None
+    guarded: Any = partial(GuardedGraph, store=_store(setup.remedy_store, setup.dsn))
+    # The guard sets the durability itself. Its docs ask for answers by id, and marked replays.
+    style = {"durability": None, "by_id": True}
+    return Hooks(around_workflow=guarded, style=style, replay_options={"fork": True})
+
+
+REMEDY = Remedy(
+    "guard",
+    "resume_conform.guard: the effect guard, and on LangGraph the approval guard too.",
+    package="resume_conform.guard",
+    wrap_effect=_wrap_effect,
+    frameworks={"langgraph": Integration(_langgraph)},
+)

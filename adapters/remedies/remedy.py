@@ -1,0 +1,59 @@
+"""What a remedy declares. Its functions run in a worker, and import their library only then."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature
+from resume_conform.adapters.driver import Setup
+
+Answers = dict[str, object]
+Effect = Callable[[str, Answers], str]
+"""From a step's name and its answers, which are its business identity, to its token."""
+
+
+class Provider(Protocol):
+    """The ledger, as a remedy sees it. It honours an idempotency key if one is sent."""
+
+    def commit(self, key: str | None) -> str: ...
+
+    def look_up(self, key: str) -> str | None: ...
+
+
+class WrapEffect(Protocol):
+    def __call__(self, provider: Provider, folder: Path, dsn: str | None) -> Effect:
+        """The folder is the remedy's own. With a `dsn`, the trial is on PostgreSQL."""
+
+
+@dataclass(frozen=True)
+class Integration:
+    """How a remedy wraps one framework."""
+
+    hooks: Callable[[Setup], Any]
+    """Makes the hooks that this framework's driver takes."""
+    backends: tuple[str, ...] | None = None
+    """Those that it works on. None means all."""
+
+
+@dataclass(frozen=True)
+class Remedy:
+    name: str
+    description: str
+    requires: tuple[str, ...] = ()
+    package: str | None = None
+    """Its package, if that is part of ours. What it raises is then no bug of an adapter's."""
+    wrap_effect: WrapEffect | None = None
+    frameworks: Mapping[str, Integration] = field(default_factory=dict)
+    lacks: Mapping[Feature, str] = field(default_factory=dict)
+    """What stops working under it even with no fault, so that no control could pass."""
+
+    def is_applied_by_driver(self, adapter: Adapter, backend: Backend) -> bool:
+        if integration := self.frameworks.get(adapter.name):
+            return integration.backends is None or backend.name in integration.backends
+        return self.name in backend.remedies
+
+    def fits(self, adapter: Adapter, backend: Backend) -> bool:
+        """Only our own Python worker has effects that a remedy can wrap."""
+        wraps_effects = bool(self.wrap_effect) and isinstance(adapter.driver, str)
+        return wraps_effects or self.is_applied_by_driver(adapter, backend)

@@ -1,0 +1,112 @@
+"""A supervisor that imports a driver once and forks each worker, to save the import's time.
+
+It never runs a workflow or opens a database, because its children would inherit the threads and
+the connections.
+"""
+
+import concurrent.futures.thread  # noqa: F401  Or each worker would import it, at its first call.
+import contextlib
+import gc
+import json
+import os
+import pkgutil
+import select
+import signal
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Iterator
+
+from resume_conform.adapters.plan_data import read_plan
+from resume_conform.adapters.worker import worker
+from resume_conform.supervisor import Job, Supervisor
+
+_precompiled: set[str] = set()
+
+
+def main() -> None:
+    supervisor, driver = Supervisor(), sys.argv[1]
+    worker.install_hooks()
+    gc.disable()  # Nearly all that an import makes is kept, so collecting is wasted time.
+    try:
+        with _ending_with_the_controller():
+            pkgutil.resolve_name(driver)
+    except BaseException as error:
+        traceback.print_exc()
+        supervisor.report(failed=f"{type(error).__name__}: {error}")
+        return
+    gc.freeze()  # Or the first collection in each child would copy every page.
+    gc.enable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def fork(job: Job, descriptors: list[int]) -> int:
+        _precompile(driver, job)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if (pid := os.fork()) == 0:
+            try:
+                _detach(job, descriptors, supervisor)
+                worker.run(driver, descriptors[2])
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(70)
+        # The parent and the child both set the group, so that it exists whichever runs first.
+        with contextlib.suppress(PermissionError, ProcessLookupError):
+            os.setpgid(pid, pid)
+        return pid
+
+    supervisor.serve(fork)
+
+
+def _precompile(driver: str, job: Job) -> None:
+    module, plan = sys.modules[driver.partition(":")[0]], json.dumps(job["plan"])
+    if hasattr(module, "precompile") and plan not in _precompiled:
+        _precompiled.add(plan)
+        with contextlib.suppress(Exception):  # The worker will meet it again, and report it.
+            module.precompile(read_plan(job["plan"]))
+        gc.freeze()
+
+
+def _detach(job: Job, descriptors: list[int], supervisor: Supervisor) -> None:
+    """Leave the forked process as it would be if it had been started afresh."""
+    os.setpgid(0, 0)
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *descriptors[:2]]):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    for descriptor in supervisor.own_descriptors:
+        os.close(descriptor)
+    os.chdir(job["folder"])
+    os.environ.update(job["environment"])
+    tempfile.tempdir = None
+
+
+@contextlib.contextmanager
+def _ending_with_the_controller() -> Iterator[None]:
+    """Kill this process if the controller goes away during an import, which may never return.
+
+    No request is sent before we report ready, so standard input can only be readable at its end.
+    """
+    finished, finish = os.pipe()
+
+    def watch() -> None:
+        if finished not in select.select([0, finished], [], [])[0]:
+            os.killpg(0, signal.SIGKILL)
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield
+    finally:
+        os.close(finish)
+        thread.join()  # No thread may be alive at a fork.
+        os.close(finished)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # Tearing down a framework's modules would take seconds.

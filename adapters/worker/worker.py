@@ -1,0 +1,219 @@
+"""One worker process: it builds a driver and carries out the controller's orders."""
+
+import asyncio
+import atexit
+import inspect
+import os
+import pkgutil
+import queue
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Awaitable
+from functools import partial
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from resume_conform.adapters.driver import (
+    Answer,
+    Closes,
+    Driver,
+    Flushes,
+    Forks,
+    Outcome,
+    Pause,
+    Setup,
+    Stored,
+    UnusableEnvironment,
+)
+from resume_conform.adapters.plan_data import read_plan
+from resume_conform.adapters.remedies import REMEDIES
+from resume_conform.adapters.worker import mutations, network
+from resume_conform.adapters.worker.bodies import ReportingBodies, as_trail
+from resume_conform.adapters.worker.channel import PROTOCOL, Channel, Message
+from resume_conform.ledger.calls import Place
+from resume_conform.ledger.events import steps_in
+
+T = TypeVar("T")
+
+# The copy of the harness and of the adapter lies under this folder, and no framework does.
+_OUR_CODE = str(Path(__file__).parents[3]) + os.sep
+_UNDER_TEST = tuple(remedy.package for remedy in REMEDIES.values() if remedy.package)
+
+
+def install_hooks() -> None:
+    """Must come before the framework is imported."""
+    network.confine_to_loopback()
+    mutations.install_hooks()
+
+
+def run(driver: str, channel: int) -> NoReturn:
+    _Worker(driver, Channel(channel)).serve()
+    # Do as a normal exit does, but for the teardown of modules, which takes longer than a trial.
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
+class _Worker:
+    """The main thread runs the event loop, one thread listens, and each order gets its own."""
+
+    _driver: Driver
+    _store: Path
+
+    def __init__(self, driver_name: str, channel: Channel) -> None:
+        self._driver_name = driver_name
+        self._channel = channel
+        self._loop = asyncio.new_event_loop()
+
+    def serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._loop.run_forever()
+
+    def _listen(self) -> None:
+        for order in self._channel.orders():
+            if order["type"] == "prepare":  # Some frameworks must be set up on the main thread.
+                self._loop.call_soon_threadsafe(self._obey, order)
+            else:
+                threading.Thread(target=self._obey, args=(order,), daemon=False).start()
+        os.killpg(0, signal.SIGKILL)  # The controller is gone.
+
+    def _obey(self, order: Message) -> None:
+        handlers = {
+            "prepare": self._prepare,
+            "call": self._call,
+            "inspect": self._inspect,
+            "exit": self._exit,
+        }
+        try:
+            handlers[order["type"]](order)
+        except UnusableEnvironment as error:
+            self._channel.send("broke", detail=str(error))
+        except BaseException as error:
+            traceback.print_exc()
+            self._channel.send("broke", detail=f"The adapter failed: {_describe(error)}")
+
+    def _prepare(self, order: Message) -> None:
+        network.allowed_hosts.update(order["hosts"])
+        self._store = store = Path(order["store"])
+        wrap, remedy_store, applied = None, None, None
+        if remedy := order["remedy"]:
+            # Both folders lie in the trial's store, so a sweep strikes at the remedy's writes too.
+            store, remedy_store = self._store / "framework", self._store / "remedy"
+            store.mkdir(exist_ok=True)
+            remedy_store.mkdir(exist_ok=True)
+            if wrap_effect := REMEDIES[remedy["name"]].wrap_effect:
+                wrap = partial(wrap_effect, folder=remedy_store, dsn=order["dsn"])
+            applied = remedy["name"] if remedy["in_driver"] else None
+        setup = Setup(
+            variant=order["variant"],
+            backend=order["backend"],
+            release=order["release"],
+            plan=read_plan(order["plan"]),
+            bodies=ReportingBodies(self._channel, wrap),
+            store=store,
+            dsn=order["dsn"],
+            replica=order["replica"],
+            remedy=applied,
+            remedy_store=remedy_store,
+        )
+        self._driver = pkgutil.resolve_name(self._driver_name)(setup)
+        self._channel.send("ready", protocol=PROTOCOL)
+
+    def _call(self, order: Message) -> None:
+        if order["watch_store"]:
+            mutations.watch(self._store, self._may_write)
+        if order["verb"] == "fork" and not isinstance(self._driver, Forks):
+            raise UnusableEnvironment(
+                "The driver has no fork(). Add it, or declare that it lacks FORK."
+            )
+        method = getattr(self._driver, order["verb"])
+        if answer := order["answer"]:
+            method = partial(method, Answer(**answer | {"pause": Pause(**answer["pause"])}))
+        report = partial(self._channel.send, "report", call=order["call"])
+        try:
+            outcome: Outcome = self._wait(method())
+        except (Exception, asyncio.CancelledError) as error:
+            # A bug in the adapter must never be charged to the framework, or pass as a refusal.
+            if _raised_by_our_code(error) and not self._channel.told_to_fail:
+                raise
+            traceback.print_exc()
+            report(status="raised", detail=_describe(error))
+            return
+        report(
+            status=outcome.status,
+            trail=None if outcome.trail is None else as_trail(outcome.trail),
+            pauses={pause.name: pause.address for pause in outcome.pauses},
+            detail=outcome.detail,
+        )
+
+    def _may_write(self, label: str) -> bool:
+        return bool(self._channel.ask("arrival", place=Place.STORE, name=label)["order"] == "go")
+
+    def _inspect(self, order: Message) -> None:
+        awaited, flushed = order["until_finished"], False
+        if awaited is not None and isinstance(self._driver, Flushes):
+            self._wait(self._driver.flush())
+            flushed = True
+        while True:
+            stored: Stored = self._wait(self._driver.inspect())
+            trail = as_trail(stored.trail)
+            finished = steps_in(tuple(trail)) if stored.finished is None else list(stored.finished)
+            if flushed or set(finished).issuperset(awaited or ()):
+                break
+            os.sched_yield()
+        self._channel.send(
+            "stored", exists=stored.exists, trail=trail, finished=finished, damage=stored.damage
+        )
+
+    def _exit(self, order: Message) -> None:
+        try:
+            if isinstance(self._driver, Closes):
+                self._wait(self._driver.close())
+        except Exception:
+            # A store that was made to fail may fail once more here, after the call was reported.
+            if not self._channel.told_to_fail:
+                raise
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _wait(self, result: T | Awaitable[T]) -> T:
+        if not inspect.isawaitable(result):
+            return result
+
+        # run_coroutine_threadsafe would make a new TimeoutError, and lose the old one's traceback.
+        done: queue.SimpleQueue[asyncio.Future[T]] = queue.SimpleQueue()
+        tasks: list[asyncio.Future[T]] = []  # The loop holds a task only weakly.
+
+        def schedule() -> None:
+            tasks.append(asyncio.ensure_future(result))
+            tasks[0].add_done_callback(done.put)
+
+        self._loop.call_soon_threadsafe(schedule)
+        return done.get().result()
+
+
+def _raised_by_our_code(error: BaseException) -> bool:
+    """Whether the innermost frame outside the standard library is ours or the adapter's."""
+    if isinstance(error, BaseExceptionGroup):
+        return any(_raised_by_our_code(inner) for inner in error.exceptions)
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module = frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] not in sys.stdlib_module_names and module != mutations.__name__:
+            under_test = module.startswith(_UNDER_TEST)
+            return frame.f_code.co_filename.startswith(_OUR_CODE) and not under_test
+    return True
+
+
+def _describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return f"{type(error).__name__}: {error}".removesuffix(": ")[:2000]
+
+
+if __name__ == "__main__":
+    install_hooks()
+    run(sys.argv[1], channel=3)

@@ -1,0 +1,148 @@
+"""A scenario on a framework: its controls, its points, and what the scorer is told of it."""
+
+import contextlib
+from collections.abc import AsyncIterator, Hashable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from resume_conform.adapters.declaration import Feature
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.supervisors import Supervisor
+from resume_conform.conformance.engine.trial import Trial
+from resume_conform.conformance.frameworks.installation import (
+    HASH_SEED,
+    OTHER_HASH_SEED,
+    Installation,
+)
+from resume_conform.conformance.frameworks.subject import Framework
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.frameworks.workers import Workers
+from resume_conform.conformance.results.records import TargetName
+from resume_conform.conformance.scoring.history import History
+from resume_conform.ledger.calls import Schedule
+from resume_conform.ledger.events import Began
+from resume_conform.scenarios.plans import planned_steps
+from resume_conform.scenarios.scenario import Scenario
+from resume_conform.scenarios.sweeps import points_of
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FrameworkCase:
+    installation: Installation
+    tested: Target
+    scenario: Scenario
+    previous: Target | None = None
+    """The release to begin on, for a scenario that spans two."""
+    point_filter: Sequence[str] = ()
+    seed: int = 0
+    edition: int = 1
+    control_key: Hashable | None = None
+    watches_store: bool = False
+    """Every write is a barrier, even with no fault, so that a sweep can find its points."""
+
+    @property
+    def target(self) -> TargetName:
+        return self.tested.name
+
+    @property
+    def involved(self) -> list[Target]:
+        return [self.tested, self.previous] if self.previous else [self.tested]
+
+    @cached_property
+    def began(self) -> Began:
+        target, scenario = self.tested, self.scenario
+        return Began(
+            planned_steps(scenario.shapes),
+            scenario.properties,
+            application_owns_store=target.variant.application_owns_store,
+            routes_answers=target.variant.answers_live_runs
+            or Feature.KEYED_ANSWERS not in target.lacks,
+            recover_call=target.variant.recover_call,
+            promises=target.promises_in(scenario) if scenario.properties else (),
+            racy=any(target.trials_for(calls) > 1 for calls in scenario.schedules.values()),
+            seed=self.seed if scenario.sweep == "random" else None,
+            description=scenario.description,
+            edition=self.edition,
+        )
+
+    @cached_property
+    def supervisors(self) -> list[Supervisor]:
+        if self._obstacle():
+            return []
+        needed = [(target, HASH_SEED) for target in self.involved]
+        if any(call.rewind for call in self.scenario.calls):
+            needed.append((self.tested, OTHER_HASH_SEED))
+        return list(filter(None, (self.installation.fork_server(*each) for each in needed)))
+
+    def controls(self) -> list["FrameworkCase"]:
+        if self.control_key:
+            return []
+        if obstacle := self._obstacle():
+            raise obstacle
+        # Watching the store shifts the timing, so sweeps have a control of their own.
+        return [
+            FrameworkCase(
+                installation=self.installation,
+                tested=target,
+                scenario=self.scenario.control,
+                control_key=(target, self.scenario.shapes, self.scenario.is_sweep),
+                watches_store=self.scenario.is_sweep,
+            )
+            for target in self.involved
+        ]
+
+    def points(self, controls: Sequence[History]) -> dict[str | None, Schedule]:
+        if not self.scenario.is_sweep:
+            return self.scenario.schedules
+        return dict(points_of(self.scenario.schedule, controls[0].events, self.seed).items())
+
+    def schedules(self, controls: Sequence[History]) -> list[tuple[str | None, Schedule, int]]:
+        points = {
+            point: self.tested.fit(self.scenario, schedule)
+            for point, schedule in self.points(controls).items()
+            if not self._why_unsupported(schedule)
+        }
+        if not points:
+            raise Stopped("inconclusive", "no store mutation was seen")
+        if not (wanted := list(filter(self.wants, points))):
+            offered = ", ".join(filter(None, points))
+            raise Stopped("inconclusive", f"--point matches none of {offered}")
+        return [(point, points[point], self.tested.trials_for(points[point])) for point in wanted]
+
+    def wants(self, point: str | None) -> bool:
+        patterns = [pattern.lower() for pattern in self.point_filter]
+        return not patterns or any(point and fnmatchcase(point, glob) for glob in patterns)
+
+    @contextlib.asynccontextmanager
+    async def subject(self, trial: Trial, controls: Sequence[History]) -> AsyncIterator[Framework]:
+        store = self.installation.store(self.tested, trial.folder / "store")
+        trial.secrets, trial.placeholders = store.secrets, {f"{trial.folder}/": ""}
+        # CV needs a read that comes after the writer's exit. To see that steps went missing, a read
+        # by the process that made the call will do, and it saves starting another.
+        scored = set(self.scenario.properties)
+        read_at_end = bool(self.control_key) or "CV" in scored
+        try:
+            await store.create()
+            yield Framework(
+                trial,
+                Workers(trial, self.installation, self.scenario, store),
+                self.tested,
+                previous=self.previous,
+                watch_store=self.watches_store,
+                read_at_end=read_at_end,
+                read_after_calls=not read_at_end and bool(scored & {"PC", "CO"}),
+            )
+        finally:
+            await store.remove()
+
+    def _obstacle(self) -> Stopped | None:
+        failures = (self.installation.failures.get(target) for target in self.involved)
+        if failure := next(filter(None, failures), None):
+            return Stopped("error", failure)
+        reasons = [self._why_unsupported(calls) for calls in self.scenario.schedules.values()]
+        return Stopped("unsupported", reasons[0] or "") if all(reasons) else None
+
+    def _why_unsupported(self, schedule: Schedule) -> str | None:
+        reasons = (target.why_unsupported(self.scenario, schedule) for target in self.involved)
+        return next(filter(None, reasons), None)

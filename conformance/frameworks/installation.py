@@ -1,0 +1,194 @@
+"""What a run's targets need in order to start workers: environments, fork servers, PostgreSQL."""
+
+import asyncio
+import contextlib
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import resume_conform
+from resume_conform.adapters.declaration import Adapter
+from resume_conform.conformance.engine.scratch import Scratch, copy_folder, scratch_folder
+from resume_conform.conformance.engine.supervisors import Supervisor, clean_environment
+from resume_conform.conformance.errors import SetupError, UsageError
+from resume_conform.conformance.frameworks import selection
+from resume_conform.conformance.frameworks.selection import TargetOptions
+from resume_conform.conformance.frameworks.stores import FolderStore, PostgresStore
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.install import environments
+from resume_conform.conformance.install.environments import Environment, Recipe
+from resume_conform.conformance.install.postgres import Postgres
+from resume_conform.conformance.results.records import TargetRecord
+
+# Forked workers share their server's hash seed, so a second seed takes a second server.
+HASH_SEED, OTHER_HASH_SEED = 1, 2
+
+# Forking after an import is unsafe on macOS, whose system libraries start threads.
+_CAN_FORK = sys.platform == "linux"
+_WORKER = "resume_conform.adapters.worker"
+
+
+def variables_for(adapter: Adapter, folder: Path) -> dict[str, str]:
+    """Those of a worker that lives in `folder`, which is from `Scratch.new_folder`."""
+    own = clean_environment(folder)
+    declared = adapter.environment.items()
+    return own | {name: text.replace("{home}", own["HOME"]) for name, text in declared}
+
+
+def copy_code(adapter: Adapter, folder: Path) -> None:
+    """Copy the worker's code and the adapter's, and none of the controller's packages."""
+    package = Path(resume_conform.__file__).parent
+    for part in ("adapters", "guard", "ledger"):
+        copy_folder(package / part, folder / "resume_conform" / part, keep_links=False)
+    for module in ("__init__.py", "supervisor.py"):
+        shutil.copy(package / module, folder / "resume_conform")
+    if not isinstance(adapter.driver, str):
+        return
+    top = adapter.driver.partition(":")[0].partition(".")[0]
+    if top != "resume_conform" and (spec := importlib.util.find_spec(top)) and spec.origin:
+        if spec.submodule_search_locations:
+            copy_folder(Path(spec.origin).parent, folder / top, keep_links=False)
+        else:
+            shutil.copy(spec.origin, folder)
+
+
+class Installation:
+    """Making one installs nothing. That waits for `equip`."""
+
+    def __init__(
+        self,
+        options: TargetOptions,
+        given: Environment | None,
+        scratch: Scratch,
+        closing: contextlib.AsyncExitStack,
+    ) -> None:
+        self.scratch = scratch
+        self.failures: dict[Target, str] = {}
+        """The targets whose environment could not be built, with the reason."""
+        self._options, self._given, self._closing = options, given, closing
+        self._environments: dict[Target, Environment] = {}
+        self._failed_recipes: dict[Path, SetupError] = {}
+        self._code: dict[str, Path] = {}
+        self._fork_servers: dict[tuple[str, Path, int], Supervisor] = {}
+        self._postgres: Postgres | None = None
+
+    async def equip(self, targets: Sequence[Target], say: Callable[[str], None]) -> None:
+        """Build the environments, and start PostgreSQL if a target needs it."""
+        on_postgres = [target for target in targets if target.backend.kind == "postgres"]
+        if on_postgres:
+            self._postgres = Postgres(self._options.dsn)
+        for target in targets:
+            try:
+                self._environments[target] = await self._environment(target, say)
+            except SetupError as error:
+                self.failures[target] = str(error)
+            if target.adapter.name not in self._code:
+                self._code[target.adapter.name] = code = self.scratch.new_folder()
+                copy_code(target.adapter, code)
+        if len(self.failures) == len(targets):
+            raise SetupError(self.failures[targets[0]])
+        on_postgres = [target for target in on_postgres if target not in self.failures]
+        if self._postgres and on_postgres:
+            self._closing.push_async_callback(self._postgres.close)
+            target = on_postgres[-1]
+            await self._postgres.start(
+                self._environments[target].python, self._code[target.adapter.name]
+            )
+        self._closing.push_async_callback(self._stop_fork_servers)
+
+    def record_of(self, target: Target) -> TargetRecord:
+        environment = self._environments.get(target)
+        return TargetRecord(
+            **target.name.model_dump(),
+            packages=environment.packages if environment else {},
+            python=environment.python_version if environment else None,
+        )
+
+    def store(self, target: Target, folder: Path) -> FolderStore:
+        if self._postgres and target.backend.kind == "postgres":
+            return PostgresStore(folder, self._postgres)
+        return FolderStore(folder)
+
+    def fork_server(self, target: Target, hash_seed: int) -> Supervisor | None:
+        """None if the target's workers are each started afresh."""
+        adapter, python = target.adapter, self._environments[target].python
+        if self._options.cold or not _CAN_FORK or not isinstance(adapter.driver, str):
+            return None
+        if (key := (adapter.name, python, hash_seed)) not in self._fork_servers:
+            folder = self.scratch.new_folder()
+            self._fork_servers[key] = Supervisor(
+                self.scratch,
+                folder,
+                self._variables(target, hash_seed, folder),
+                shared_command=[python, "-P", "-m", f"{_WORKER}.forkserver", adapter.driver],
+            )
+        return self._fork_servers[key]
+
+    def fresh_worker(
+        self, target: Target, hash_seed: int, folder: Path
+    ) -> tuple[Supervisor, list[str]]:
+        """A supervisor for one worker that is not forked, and that worker's command."""
+        driver, python = target.adapter.driver, str(self._environments[target].python)
+        if isinstance(driver, str):
+            command = [python, "-P", "-m", f"{_WORKER}.worker", driver]
+        else:  # The worker's own PATH is bare, so its program is looked for on the user's.
+            command = [shutil.which(driver[0]) or driver[0], *driver[1:]]
+        return Supervisor(self.scratch, folder, self._variables(target, hash_seed, folder)), command
+
+    def _variables(self, target: Target, hash_seed: int, folder: Path) -> dict[str, str]:
+        return {
+            "PATH": os.pathsep.join([str(self._environments[target].python.parent), os.defpath]),
+            "PYTHONPATH": str(self._code[target.adapter.name]),
+            "PYTHONHASHSEED": str(hash_seed),
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONUTF8": "1",
+            **variables_for(target.adapter, folder),
+        }
+
+    async def _stop_fork_servers(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._fork_servers.values()))
+
+    async def _environment(self, target: Target, say: Callable[[str], None]) -> Environment:
+        own = [*target.variant.requires, *target.backend.requires]
+        remedial = target.remedy.requires if target.remedy else ()
+        if self._given:
+            for requirement in (*own, *remedial):
+                if canonicalize_name(Requirement(requirement).name) not in self._given.packages:
+                    raise UsageError(
+                        f"{self._given.python} has no {requirement}, which {target.name.target_id} "
+                        "needs. Install it there, or choose another --variant or --backend."
+                    )
+            return self._given
+        # A remedy is installed as a pin is, because it may be younger than the release.
+        pins = [*selection.pins(self._options.pins), *remedial]
+        if recorded := self._options.recorded.get(target.release):
+            pins = selection.pins([f"{name}=={version}" for name, version in recorded.items()])
+        companions = [] if target.cannot_resume else own
+        recipe = Recipe.of(target.adapter, target.release, companions, pins)
+        if recorded:
+            recipe = replace(recipe, folder=environments.folder_holding(recorded) or recipe.folder)
+        if failure := self._failed_recipes.get(recipe.folder):
+            raise failure
+        try:
+            return await self._closing.enter_async_context(environments.using(recipe, say))
+        except SetupError as error:
+            self._failed_recipes[recipe.folder] = error
+            raise
+
+
+@contextlib.asynccontextmanager
+async def installation_for(
+    options: TargetOptions,
+) -> AsyncIterator[tuple[list[Target], Installation]]:
+    """The targets that the options name. Whatever is started for them ends with the block."""
+    targets, given = await selection.choose_targets(options)
+    with scratch_folder() as scratch:
+        async with contextlib.AsyncExitStack() as closing:
+            yield targets, Installation(options, given, scratch, closing)

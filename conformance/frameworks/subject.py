@@ -1,0 +1,174 @@
+"""A framework during one trial: which worker makes each call, and when the store is read."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from resume_conform.adapters.declaration import Feature
+from resume_conform.conformance.engine.stopped import Stopped
+from resume_conform.conformance.engine.trial import Barrier, Trial
+from resume_conform.conformance.frameworks.installation import HASH_SEED, OTHER_HASH_SEED
+from resume_conform.conformance.frameworks.target import Target
+from resume_conform.conformance.frameworks.workers import Worker, Workers
+from resume_conform.ledger.calls import Call, Fault, Place
+from resume_conform.ledger.events import Inexpressible, Inspected, Reached, Rewound
+
+
+@dataclass
+class Framework:
+    """Each call is made by a new worker, unless the store lives in one process's memory."""
+
+    trial: Trial
+    workers: Workers
+    target: Target
+    _: KW_ONLY
+    previous: Target | None
+    watch_store: bool
+    read_at_end: bool
+    read_after_calls: bool
+
+    def __post_init__(self) -> None:
+        self._only_worker: Worker | None = None
+        # A worker that has read the store stays for the next call, since workers are what cost.
+        self._reader: Worker | None = None
+        self._last_look: Inspected | None = None
+        self._copies: list[tuple[Path, dict[str, str]]] = []
+        self._racers: set[int] = set()
+        self._finished = self._is_stranded = False
+
+    async def calls_for(self, request: Call) -> AsyncGenerator[Call, None]:
+        trial = self.trial
+        if self._is_stranded or (request.if_unfinished and self._finished):
+            return
+        if request.verb == "fork" and Feature.FORK in self.target.lacks:
+            trial.record(Inexpressible(request, self.target.lacks[Feature.FORK]))
+        elif request.pause and request.pause not in self.workers.addresses:
+            if not (trial.faults or self.read_at_end):
+                raise Stopped("inconclusive", f"the run never asked for {request.pause}")
+            self._is_stranded = True  # The run did not get that far, and the history shows why.
+        elif request.verb == "recover" and self._last_look and not self._last_look.exists:
+            yield replace(request, verb="start")  # As anyone would who found no record of the run.
+        else:
+            yield request
+
+    async def prepare(self, request: Call, racing: int | None) -> Callable[[], Awaitable[int]]:
+        if request.pause and request.pause not in self.workers.addresses:
+            raise Stopped("inconclusive", f"the run never asked for {request.pause}")
+        if request.verb == "fork" and Feature.FORK in self.target.lacks:
+            raise Stopped("unsupported", self.target.lacks[Feature.FORK])
+        in_store = request.fault is not None and request.fault.place in (Place.STORE, None)
+        if racing and self.target.takes_live(request):
+            worker = self.workers.of(racing)
+        elif request.rewind:
+            worker = await self._rewind(request)
+        else:
+            worker = await self._worker(request, untouched=in_store)
+
+        async def send() -> int:
+            self._last_look = None
+            call = self.workers.call(worker, request, watch_store=self.watch_store or in_store)
+            if racing:
+                self._racers.add(call)
+            return call
+
+        return send
+
+    async def wait_for(self, call: int, *, or_blocked: bool = False) -> bool:
+        request, process = self.trial.calls[call]
+        return await self.trial.until(
+            lambda: call in self.workers.reports or process.status is not None,
+            f"the {'racing' if call in self._racers else request.verb} call to return",
+            or_blocked=process if or_blocked else None,
+        )
+
+    async def complete(self, call: int) -> None:
+        await self.wait_for(call)
+        worker, (request, _) = self.workers.of(call), self.trial.calls[call]
+        if worker.process.killed:
+            return
+        report = self.workers.reports[call]
+        if request.fault and request.fault.place is Place.PARKED and report.status == "paused":
+            await self._read(worker, ())
+            name = ", ".join(report.pauses)
+            self.trial.record(Reached(call, Place.PARKED, name))
+            self.trial.arrive(Barrier(call, Place.PARKED, name, lambda order: None))
+        if self.read_after_calls and not (request.fault or call in self._racers):
+            await self._read(worker, ())
+        # A background writer can still reach a barrier between the report and the exit.
+        if worker is not self._only_worker and call == worker.calls[0]:
+            await self.workers.dismiss(worker)
+        self._finished |= report.status == "done"
+
+    async def confirm(self, call: int, fault: Fault) -> None:
+        worker, wanted = self.workers.of(call), fault.once_stored
+        for step in wanted + fault.once_finished:
+            await self.trial.until(partial(self._has_written, step), f"{step} to finish")
+        look = await self._read(worker, wanted)
+        if fault.once_finished or not wanted or not set(wanted) <= set(look.finished):
+            # Some writes have no step to ask for, and a flush misses those not yet begun.
+            await self.trial.until(
+                lambda: False, "the process to settle", or_blocked=worker.process
+            )
+            look = await self._read(worker, wanted)
+        if missing := [step for step in wanted if step not in look.finished]:
+            raise Stopped("inconclusive", f"the framework's write of {missing[0]} never arrived")
+
+    async def kill(self, call: int) -> None:
+        await self.trial.kill([self.workers.of(call).process])
+
+    def expire_keys(self) -> None:
+        self.workers.keys.clear()
+
+    async def after_fault(self, request: Call) -> None:
+        if not self._only_worker:
+            what = "kill" if self.trial.faults[-1].action.kills else "fault"
+            copy = self.trial.evidence / f"store-at-{what}-{len(self._copies) + 1}"
+            await self.workers.store.save(copy)
+            self._copies.append((copy, dict(self.workers.keys)))
+        await self._read_afresh(request)
+
+    async def finish(self) -> int | None:
+        if self.read_at_end and not self._last_look:
+            await self._read_afresh(Call("recover"))
+        if last := self._only_worker or self._reader:
+            await self.workers.dismiss(last)
+        return await self.workers.store.size() or None
+
+    async def _rewind(self, request: Call) -> Worker:
+        """Put the store back, and read it, to prove that all of it went back."""
+        copy, keys = self._copies[-1]
+        await self.workers.store.restore(copy)
+        self.workers.keys = dict(keys)
+        worker = await self._worker(request)
+        self.trial.record(Rewound(await self.workers.read_store(worker)))
+        return worker
+
+    def _has_written(self, step: str) -> bool:
+        arrivals = (event for event in self.trial.history if isinstance(event, Reached))
+        return any((event.place, event.name) == (Place.AFTER_WRITE, step) for event in arrivals)
+
+    async def _read(self, worker: Worker, until_finished: tuple[str, ...] | None) -> Inspected:
+        self.trial.record(look := await self.workers.read_store(worker, until_finished))
+        return look
+
+    async def _read_afresh(self, like: Call) -> None:
+        """From a new process, on the same release as this call."""
+        self._reader = await self._worker(replace(like, rewind=False))
+        self._last_look = await self._read(self._reader, None)
+
+    async def _worker(self, request: Call, *, untouched: bool = False) -> Worker:
+        """`untouched` rules out a reader, which has opened the store before it was watched."""
+        if self._only_worker:
+            return self._only_worker
+        target = self.previous if request.previous_release and self.previous else self.target
+        hash_seed = OTHER_HASH_SEED if request.rewind else HASH_SEED
+        reader, self._reader = self._reader, None
+        if reader and (reader.target, reader.hash_seed) == (target, hash_seed) and not untouched:
+            return reader
+        if reader:
+            await self.workers.dismiss(reader)
+        worker = await self.workers.start(target, hash_seed)
+        if self.target.in_one_process:
+            self._only_worker = worker
+        return worker

@@ -1,0 +1,106 @@
+"""The rules for judging a framework. The properties themselves are in the modules beside this."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from resume_conform.conformance.scoring import answers, determinism, recovery, validity
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.history import History
+from resume_conform.conformance.scoring.judgement import (
+    Judgement,
+    delegated,
+    how_it_ended,
+    inconclusive,
+    listed,
+    times,
+)
+from resume_conform.ledger.causes import Cause
+from resume_conform.ledger.events import Called, Effect, Inspected
+
+_CHECKS: dict[str, Callable[[History], Judgement]] = {
+    "PC": recovery.prefix_continuation,
+    "EO": recovery.effect_exactly_once,
+    "FD": answers.fork_determinism,
+    "CV": validity.checkpoint_validity,
+    "CO": answers.consume_once,
+    "RD": determinism.recovery_determinism,
+    "FI": answers.fork_intent,
+    "LIVE": recovery.liveness,
+}
+
+
+def check(
+    property: str, history: History, controls: Sequence[History], effect: str | None
+) -> Judgement:
+    if property in ("PC", "EO", "CO") and history.resent_input:
+        advice = f"to recover a run, use {history.began.recover_call}"
+        return delegated(f"sending the input again is no recovery; {advice}")
+    found = _CHECKS[property](history)
+    if found.cause is Cause.CANNOT_RESUME:
+        return recovery.blaming_a_lock(found, history, controls[0])
+    # A store can lose steps without any effect firing twice.
+    if property in ("PC", "CO") and found.verdict in (Verdict.PASS, Verdict.VACUOUS):
+        for calls, loss in validity.dropped_steps(history, controls[0]):
+            if property == "PC" or any(answers.is_repeated_answer(history, c) for c in calls):
+                return loss
+    return found
+
+
+def misbehaviour(control: History) -> str | None:
+    """Going on from a pause is itself a resume, so what repeats across one is left to the trial."""
+    flaw = _misbehaviour(control)
+    return f"went wrong: {flaw}" if flaw else None
+
+
+def _misbehaviour(control: History) -> str | None:
+    if not control.main_reports:
+        return "no call returned"
+    if not control.reported_done:
+        last = control.main_reports[-1]
+        return f"{control.name_of(last.call)} {how_it_ended(last)}"
+    if control.never_fired:
+        return f"{listed(control.never_fired)} fired no effect"
+    for (_, step), count in Counter((e.call, e.step) for e in control.effects).items():
+        if count > 1 and not (step in control.steps and control.steps[step].before_pause):
+            return f"{step} fired {times(count)}"
+    if flaw := next(recovery.state_flaws(control, control.main_calls[0].call), None):
+        return flaw.summary
+    for effect in control.effects:
+        if flaw_in_answers := _wrong_answers(control, effect):
+            return flaw_in_answers
+    # A reader that sees nothing would call every store valid and every duplicate unrecorded.
+    looks = control.all(Inspected)
+    if not looks:
+        return "the store was not read"
+    if looks[-1].damage is not None or None in looks[-1].trail:
+        return f"the store reads as invalid ({looks[-1].damage or 'None in the state'})"
+    if len(control.main_calls) == 1 and not looks[-1].finished:
+        return "the store shows no finished step"
+    return None
+
+
+def _wrong_answers(control: History, effect: Effect) -> str | None:
+    sent = {c.request.pause: c.request.value for c in control.all(Called, before=effect)}
+    planned = control.steps.get(effect.step)
+    expected = (
+        {ask: sent.get(ask, "an answer not yet sent") for ask in planned.asks} if planned else {}
+    )
+    if effect.answers != expected:
+        return f"{effect.step} fired on the answers {effect.answers}, not {expected}"
+    return None
+
+
+def unproven(history: History, controls: Sequence[History], effect: str | None) -> Judgement | None:
+    unreported = (call for call in history.calls if call not in history.reports)
+    if not all(any(history.cuts_short(f, call) for f in history.faults) for call in unreported):
+        return inconclusive("a call neither returned nor was provably killed")
+    # A later fault can be out of reach because an earlier one broke the run. That is the finding.
+    broken_earlier = bool(history.faults) and not history.finished
+    if (missed := history.missed_faults) and not broken_earlier:
+        fault = missed[0].request.fault
+        assert fault is not None
+        where = " ".join(filter(None, [fault.place, fault.name])) or f"barrier {fault.occurrence}"
+        return inconclusive(f"the fault ({fault.action} at {where}) was never placed")
+    if not history.faults and len(history.calls) < 2:
+        return inconclusive("the run was neither struck by a fault nor resumed")
+    return None if controls else Judgement(Verdict.ERROR, "no control was run")

@@ -11,7 +11,7 @@ THREAD: RunnableConfig = {"configurable": {"thread_id": "run"}}
 
 
 def read_thread(saver: BaseCheckpointSaver[Any]) -> Stored:
-    """Asks the saver, because `get_state` hides task results and raises on invalid state."""
+    """Ask the saver directly, because `get_state` hides task results and rejects bad state."""
     newest: dict[str, CheckpointTuple] = {}
     for saved in saver.list(THREAD):
         newest.setdefault(saved.config["configurable"]["checkpoint_ns"], saved)
@@ -27,7 +27,7 @@ def _tokens(saved: CheckpointTuple) -> list[object]:
     writes = [(channel, value) for _, channel, value in saved.pending_writes or ()]
     entries = [*values.items(), *writes]
     for channel, value in entries:
-        if channel == "__end__":  # An entrypoint's result, which takes in those of its tasks.
+        if channel == "__end__":  # An entrypoint's result already includes its tasks' tokens.
             return list(value["trail"])
     return [
         token for channel, value in entries if channel in ("trail", "__return__") for token in value

@@ -1,33 +1,32 @@
 """Compiles a plan to an `@entrypoint`: one `@task` for each step, and Python for the rest.
 
-Every task returns the list of tokens that it adds to the trail.
+Every task returns the list of tokens that it adds to the trail. The entrypoint builds the trail
+from those results, so the end of the trail is also the output of the task before.
 """
 
 import asyncio
 from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.func import entrypoint, task
 from langgraph.pregel import Pregel
 
+from resume_conform.adapters.common import output_for, shapes_of
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.langgraph.approvals import arun_gate, run_gate
+from resume_conform.adapters.langgraph.steps import Work, arun_step, run_step
+from resume_conform.adapters.langgraph.stores import Saver
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 Trail = list[str]
 State = dict[str, Trail]
+Entrypoint = Pregel[Any, Any, Any, Any]
 
 
-def compile_entrypoint(
-    plan: Plan, bodies: Bodies, saver: BaseCheckpointSaver[Any] | None
-) -> Pregel[Any, Any, Any, Any]:
+def compile_entrypoint(plan: Plan, bodies: Bodies, saver: Saver | None) -> Entrypoint:
     """With no saver, the entrypoint is a child and inherits its parent's."""
 
     @task
-    def work(step: Step | Approval | Loop, trail: Trail) -> Trail:
-        if isinstance(step, Approval):
-            return run_gate(bodies, step, trail)
-        return [bodies.run(step, trail, output=_output(step, trail))]
+    def work(step: Work, trail: Trail) -> Trail:
+        return run_step(bodies, step, trail, output_for(step, trail))
 
     @entrypoint(checkpointer=saver)
     def workflow(state: State) -> State:
@@ -43,7 +42,8 @@ def compile_entrypoint(
                     while shape.goes_on(trail):
                         trail = trail + work(shape, trail).result()
                 case Branch():
-                    trail = trail + work(_arm(shape, bodies.route(shape)), trail).result()
+                    arm = shapes_of(shape.arms, Step)[bodies.route(shape)]
+                    trail = trail + work(arm, trail).result()
                 case Nested():
                     child = compile_entrypoint(shape.plan, bodies, None)
                     trail = trail + child.invoke({"trail": []})["trail"]
@@ -52,14 +52,10 @@ def compile_entrypoint(
     return workflow
 
 
-def compile_async_entrypoint(
-    plan: Plan, bodies: Bodies, saver: BaseCheckpointSaver[Any] | None
-) -> Pregel[Any, Any, Any, Any]:
+def compile_async_entrypoint(plan: Plan, bodies: Bodies, saver: Saver | None) -> Entrypoint:
     @task
-    async def work(step: Step | Approval | Loop, trail: Trail) -> Trail:
-        if isinstance(step, Approval):
-            return await arun_gate(bodies, step, trail)
-        return [await bodies.arun(step, trail, output=_output(step, trail))]
+    async def work(step: Work, trail: Trail) -> Trail:
+        return await arun_step(bodies, step, trail, output_for(step, trail))
 
     @entrypoint(checkpointer=saver)
     async def workflow(state: State) -> State:
@@ -75,19 +71,11 @@ def compile_async_entrypoint(
                     while shape.goes_on(trail):
                         trail = trail + await work(shape, trail)
                 case Branch():
-                    trail = trail + await work(_arm(shape, await bodies.aroute(shape)), trail)
+                    arm = shapes_of(shape.arms, Step)[await bodies.aroute(shape)]
+                    trail = trail + await work(arm, trail)
                 case Nested():
                     child = compile_async_entrypoint(shape.plan, bodies, None)
                     trail = trail + (await child.ainvoke({"trail": []}))["trail"]
         return {"trail": trail}
 
     return workflow
-
-
-def _output(step: Step | Loop, trail: Trail) -> str | None:
-    """The entrypoint builds the trail from task results, so its end is the last of those."""
-    return trail[-1] if isinstance(step, Step) and step.takes_output else None
-
-
-def _arm(branch: Branch, name: str) -> Step:
-    return next(arm for arm in branch.arms if arm.name == name)

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.pregel import Pregel
 from pydantic import BaseModel
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.langgraph.approvals import arun_gate, run_gate
-from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.langgraph.steps import Work, arun_step, run_step
+from resume_conform.adapters.langgraph.stores import Saver
+from resume_conform.adapters.plan import Branch, Loop, Nested, Parallel, Plan, Step
 
 Update = dict[str, list[str]]
+Graph = Pregel[Any, Any, Any, Any]
 Link = Callable[[str], object]
-"""Leads from the part of the graph built so far to the node with this name."""
+"""Adds the edges from the part of the graph built so far to the node with the given name."""
 
 
 class State(BaseModel):
@@ -31,20 +32,15 @@ class Nodes:
 
     bodies: Bodies
 
-    def step(self, step: Step | Loop) -> Callable[..., Any]:
+    def step(self, step: Work) -> Callable[..., Any]:
         def node(state: State) -> Update:
-            return {"trail": [self.bodies.run(step, state.trail)]}
+            return {"trail": run_step(self.bodies, step, state.trail)}
 
         return node
 
-    def gate(self, gate: Approval) -> Callable[..., Any]:
-        def node(state: State) -> Update:
-            return {"trail": run_gate(self.bodies, gate, state.trail)}
-
-        return node
-
-    def subgraph(self, child: Pregel[Any, Any, Any, Any]) -> Callable[..., Any]:
-        # Added as a node itself, the child would hand the parent's entries back to the reducer.
+    def subgraph(self, child: Graph) -> Callable[..., Any]:
+        # If the child were itself the node, it would return the parent's entries along with its
+        # own, and the reducer would append them a second time.
         def node(state: State) -> Update:
             return {"trail": child.invoke({"trail": []})["trail"]}
 
@@ -60,19 +56,13 @@ class Nodes:
 class AsyncNodes(Nodes):
     """The same for `ainvoke`."""
 
-    def step(self, step: Step | Loop) -> Callable[..., Any]:
+    def step(self, step: Work) -> Callable[..., Any]:
         async def node(state: State) -> Update:
-            return {"trail": [await self.bodies.arun(step, state.trail)]}
+            return {"trail": await arun_step(self.bodies, step, state.trail)}
 
         return node
 
-    def gate(self, gate: Approval) -> Callable[..., Any]:
-        async def node(state: State) -> Update:
-            return {"trail": await arun_gate(self.bodies, gate, state.trail)}
-
-        return node
-
-    def subgraph(self, child: Pregel[Any, Any, Any, Any]) -> Callable[..., Any]:
+    def subgraph(self, child: Graph) -> Callable[..., Any]:
         async def node(state: State) -> Update:
             return {"trail": (await child.ainvoke({"trail": []}))["trail"]}
 
@@ -85,9 +75,7 @@ class AsyncNodes(Nodes):
         return route
 
 
-def compile_graph(
-    plan: Plan, nodes: Nodes, saver: BaseCheckpointSaver[Any] | None
-) -> Pregel[Any, Any, Any, Any]:
+def compile_graph(plan: Plan, nodes: Nodes, saver: Saver | None) -> Graph:
     """With no saver, the graph is a subgraph and inherits its parent's."""
     graph = StateGraph(State)
 
@@ -119,17 +107,12 @@ def compile_graph(
             graph.add_conditional_edges(previous, nodes.router(shape), arms)
             link = after_each(*arms)
         else:
-            graph.add_node(shape.name, _node(shape, nodes))
+            if isinstance(shape, Nested):
+                graph.add_node(shape.name, nodes.subgraph(compile_graph(shape.plan, nodes, None)))
+            else:
+                graph.add_node(shape.name, nodes.step(shape))
             link(shape.name)
             link = after_last_turn(shape) if isinstance(shape, Loop) else after_each(shape.name)
             previous = shape.name
     link(END)
     return graph.compile(checkpointer=saver)
-
-
-def _node(shape: Step | Loop | Approval | Nested, nodes: Nodes) -> Callable[..., Any]:
-    if isinstance(shape, Approval):
-        return nodes.gate(shape)
-    if isinstance(shape, Nested):
-        return nodes.subgraph(compile_graph(shape.plan, nodes, None))
-    return nodes.step(shape)

@@ -8,7 +8,7 @@ from langgraph.types import Command
 from resume_conform.adapters.driver import Answer, Outcome, Pause
 from resume_conform.adapters.langgraph.checkpoints import THREAD
 
-# A map keyed by anything not shaped like an interrupt id would count as one plain answer.
+# A wrong key must look like an interrupt id, or LangGraph takes the whole map as a plain answer.
 _UNKNOWN_ID = "0" * 32
 
 

@@ -13,7 +13,7 @@ from resume_conform.adapters.langgraph.stores import Saver
 
 
 class PostgresStore:
-    """Each process calls `setup()`, as a service does when it starts, so an upgrade migrates."""
+    """Each process calls `setup()` as a service would, so an upgrade migrates the tables."""
 
     def __init__(self, setup: Setup) -> None:
         assert setup.dsn is not None

@@ -66,7 +66,8 @@ GRAPH_EXIT = (
     Promise(Cause.ANSWER_LOST, "documented", _DURABILITY, _EXIT_LOSES),
 )
 
-# Nothing on running ahead: "sync" is defined for graph steps, and a whole entrypoint is one.
+# There is no promise about running ahead here. The docs define "sync" in terms of graph steps, and
+# a whole entrypoint is a single graph step.
 FUNCTIONAL = (
     *_INTERRUPTS,
     Promise(

@@ -18,7 +18,7 @@ class Store(Protocol):
     def aopen(self) -> AbstractAsyncContextManager[Saver]: ...
 
     def read(self) -> Stored:
-        """Must not wait for the run's own saver, which may be held in the middle of a write."""
+        """Read without waiting for the run's own saver, which may be held in mid-write."""
 
 
 class MemoryStore:

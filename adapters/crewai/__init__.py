@@ -11,6 +11,14 @@ FLOW_STATE = "https://docs.crewai.com/en/guides/flows/mastering-flow-state"
 
 JSON, SQLITE = Backend("json"), Backend("sqlite")
 
+_RESTORE_CLAIMS = {
+    Cause.STATE_DROPPED: "a checkpoint holds the whole state of a run, "
+    "and a restore brings it back",
+    Cause.OUTPUT_LOST: "work after a restore is given the outputs that the first run produced",
+    Cause.STEPS_SKIPPED: "a restored run goes on from its checkpoint, "
+    "leaving out the work that was complete",
+}
+
 CHECKPOINT_PROMISES = (
     Promise(
         Cause.FINISHED_STEP_RERAN,
@@ -19,24 +27,7 @@ CHECKPOINT_PROMISES = (
         "a restored run carries on without repeating the work that was complete",
         except_with=(Feature.NESTED,),
     ),
-    Promise(
-        Cause.STATE_DROPPED,
-        "broken",
-        CHECKPOINTING,
-        "a checkpoint holds the whole state of a run, and a restore brings it back",
-    ),
-    Promise(
-        Cause.OUTPUT_LOST,
-        "broken",
-        CHECKPOINTING,
-        "work after a restore is given the outputs that the first run produced",
-    ),
-    Promise(
-        Cause.STEPS_SKIPPED,
-        "broken",
-        CHECKPOINTING,
-        "a restored run goes on from its checkpoint, leaving out the work that was complete",
-    ),
+    *(Promise(cause, "broken", CHECKPOINTING, claim) for cause, claim in _RESTORE_CLAIMS.items()),
     Promise(
         Cause.WRITE_FAILURE_IGNORED,
         "documented",

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from crewai.state import CheckpointConfig, JsonProvider, SqliteProvider
@@ -20,7 +21,12 @@ class Checkpoints:
         self._on_events = list(on_events)
         self._provider: JsonProvider | SqliteProvider
         if setup.backend == "sqlite":
-            _require_jsonb()
+            if sqlite3.sqlite_version_info < (3, 45):
+                raise UnusableEnvironment(
+                    "CrewAI's SqliteProvider needs SQLite 3.45 or later, and this Python has "
+                    f"{sqlite3.sqlite_version}: every checkpoint would fail while the run reports "
+                    "success. Use the json backend, or a Python with a newer SQLite."
+                )
             self._provider, self._path = SqliteProvider(), setup.store / "checkpoints.db"
         else:
             self._provider, self._path = JsonProvider(), setup.store / "checkpoints"
@@ -55,7 +61,7 @@ class Checkpoints:
         return read(checkpoint["entities"])
 
     def _load(self, location: str) -> Any:
-        """As plain JSON: to restore a checkpoint emits events, which can write new ones."""
+        """Read plain JSON, because restoring a checkpoint emits events that can write new ones."""
         return json.loads(self._provider.from_checkpoint(location))
 
     def _taken_at(self, location: str) -> datetime | None:
@@ -73,24 +79,17 @@ class Checkpoints:
         return [str(file) for file in sorted(files, key=lambda f: (f.stat().st_mtime_ns, f))]
 
     def _rows(self) -> list[str]:
-        if not self._path.exists():
+        if not has_table(self._path, "checkpoints"):
             return []
         with closing(sqlite3.connect(self._path)) as database:
-            if not has_table(database, "checkpoints"):
-                return []
             rows = database.execute("SELECT id FROM checkpoints ORDER BY rowid").fetchall()
         return [f"{self._path}#{name}" for (name,) in rows]
 
 
-def has_table(database: sqlite3.Connection, name: str) -> bool:
-    """A kill can land between the creation of a database and that of its tables."""
-    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
-
-
-def _require_jsonb() -> None:
-    if sqlite3.sqlite_version_info < (3, 45):
-        raise UnusableEnvironment(
-            f"CrewAI's SqliteProvider needs SQLite 3.45 or later, and this Python has "
-            f"{sqlite3.sqlite_version}: every checkpoint would fail while the run reports success. "
-            "Use the json backend, or a Python with a newer SQLite."
-        )
+def has_table(path: Path, name: str) -> bool:
+    """Whether the database has the table. A kill can land between the creation of the two."""
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path)) as database:
+        query = "SELECT 1 FROM sqlite_master WHERE name = ?"
+        return bool(database.execute(query, (name,)).fetchall())

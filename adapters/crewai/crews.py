@@ -8,9 +8,10 @@ from crewai.events import crewai_event_bus
 from crewai.utilities.formatter import DIVIDERS
 from pydantic import PrivateAttr
 
+from resume_conform.adapters.common import output_for, shapes_of
 from resume_conform.adapters.crewai.checkpoints import Checkpoints, Entity
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
-from resume_conform.adapters.plan import Parallel, Shape, Step
+from resume_conform.adapters.plan import Parallel, Step
 
 
 class ScriptedLLM(BaseLLM):
@@ -26,17 +27,20 @@ class ScriptedLLM(BaseLLM):
 class CheckpointedCrew:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._steps = {step.name: step for shape in setup.plan for step in _steps_of(shape)}
+        self._steps = shapes_of(setup.plan, Step)
         self._checkpoints = Checkpoints(setup, ["task_completed"])
 
     def start(self) -> Outcome:
         tasks: list[Task] = []
         for shape in self._setup.plan:
+            if not isinstance(shape, Step | Parallel):
+                raise NotImplementedError(f"a crew cannot express {shape}")
             parallel = isinstance(shape, Parallel)
+            options: dict[str, Any] = {"async_execution": parallel}
             # Asynchronous tasks, and the one that waits for them, have to name their context.
-            named = parallel or (tasks and tasks[-1].async_execution)
-            context = {"context": list(tasks)} if named else {}
-            tasks += [self._task(s, async_execution=parallel, **context) for s in _steps_of(shape)]
+            if parallel or (tasks and tasks[-1].async_execution):
+                options["context"] = list(tasks)
+            tasks += [self._task(step, **options) for step in shapes_of((shape,), Step).values()]
         agents = [task.agent for task in tasks if task.agent]
         crew = Crew(agents=agents, tasks=tasks, checkpoint=self._checkpoints.config())
         return _outcome(crew.kickoff())
@@ -85,20 +89,10 @@ class CheckpointedCrew:
         return llm
 
     def _perform(self, task: Task) -> str:
-        """A task's context, the outputs of the tasks before it, stands for the state."""
+        """Run a task's body. Its trail is the task's context: the outputs of earlier tasks."""
         step = self._steps[str(task.name)]
         trail = task.prompt_context.split(DIVIDERS) if task.prompt_context else []
-        output = trail[-1] if trail and step.takes_output else None
-        return self._setup.bodies.run(step, trail, output=output)
-
-
-def _steps_of(shape: Shape) -> tuple[Step, ...]:
-    match shape:
-        case Step():
-            return (shape,)
-        case Parallel():
-            return shape.steps
-    raise NotImplementedError(f"a crew cannot express {shape}")
+        return self._setup.bodies.run(step, trail, output=output_for(step, trail))
 
 
 def _outcome(result: object) -> Outcome:

@@ -7,11 +7,16 @@ from typing import Any
 from crewai.flow import HumanFeedbackPending, PendingFeedbackContext, human_feedback
 from crewai.flow.flow import Flow, FlowState, and_, listen, or_, router, start
 
+from resume_conform.adapters.common import output_for
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 RUN = "run"
-"""The flow's id and the name of its class. A sub-workflow goes by its own name."""
+"""The main flow's id, and the name of its class."""
+
+STEP_PREFIX = "step_"
+"""Begins the name of a shape's method. Helper methods and route labels have other prefixes, so no
+name in a plan can collide with them, or with an attribute of Flow such as `state`."""
 
 
 class State(FlowState):
@@ -30,7 +35,7 @@ class Park:
 
 
 class Host:
-    """What a flow's methods call. The driver fills it in, later than a class may be compiled."""
+    """What a flow's methods call. It is global, as a class is compiled before the driver exists."""
 
     bodies: Bodies
     run_child: Callable[[Nested], TrailFlow]
@@ -40,7 +45,7 @@ class Host:
 HOST = Host()
 
 Method = Callable[..., Any]
-"""Its first parameter must be named `self`: CrewAI passes a result to any other."""
+"""A flow's method. Its first parameter must be named `self`, or CrewAI passes a result to it."""
 
 
 def compile_flow(name: str, plan: Plan) -> type[TrailFlow]:
@@ -55,37 +60,37 @@ def compile_flow(name: str, plan: Plan) -> type[TrailFlow]:
 
     def add(shape: Shape, trigger: Any) -> Any:
         """Define a shape's methods to follow `trigger`. Return what the next shape follows."""
+        if isinstance(shape, Parallel):
+            return and_(*(add(step, trigger) for step in shape.steps))
+        name = STEP_PREFIX + shape.name
         match shape:
             case Step():
-                follows = start() if trigger is None else listen(trigger)
-                return define(shape.name, _step(shape), follows)
+                return define(name, _body(shape), start() if trigger is None else listen(trigger))
             case Approval(asks=(ask,), before=before):
                 # The pause comes when a method returns, and the answer goes to its listener.
                 asked = define(
-                    before.name if before else f"ask_{ask}",
-                    _step(before) if before else lambda self: ask,
+                    STEP_PREFIX + before.name if before else f"ask_{shape.name}",
+                    _body(before) if before else lambda self: ask,
                     human_feedback(message=ask, provider=Park()),
                     listen(trigger),
                 )
-                return define(shape.name, _act(shape), listen(asked))
-            case Parallel():
-                return and_(*(add(step, trigger) for step in shape.steps))
+                return define(name, _body(shape), listen(asked))
             case Loop():
-                again, done = f"{shape.name}_again", f"{shape.name}_done"
-                turn = define(shape.name, _step(shape), listen(or_(trigger, again)))
+                again, done = f"again_{shape.name}", f"done_{shape.name}"
+                define(name, _body(shape), listen(or_(trigger, again)))
                 define(
                     f"after_{shape.name}",
                     lambda self: again if shape.goes_on(self.state.trail) else done,
-                    router(turn),
+                    router(name),
                 )
                 return done
             case Branch():
                 # A label that is also a method's name would make that method trigger itself.
-                define(shape.name, lambda self: f"to_{HOST.bodies.route(shape)}", router(trigger))
+                define(name, lambda self: f"to_{HOST.bodies.route(shape)}", router(trigger))
                 return or_(*(add(arm, f"to_{arm.name}") for arm in shape.arms))
             case Nested():
                 return define(
-                    shape.name,
+                    name,
                     lambda self: self.state.trail.extend(HOST.run_child(shape).state.trail),
                     listen(trigger),
                 )
@@ -99,25 +104,17 @@ def compile_flow(name: str, plan: Plan) -> type[TrailFlow]:
 
 @functools.cache
 def main_flow(plan: Plan) -> type[TrailFlow]:
-    """Defining the class is a third of a trial. An application does that at import, and so once."""
+    """Compile once, as an application does at import. It would take a third of each trial."""
     return compile_flow(RUN, plan)
 
 
-def _step(step: Step | Loop) -> Method:
-    takes_output = isinstance(step, Step) and step.takes_output
-
+def _body(step: Step | Approval | Loop) -> Method:
     def method(self: TrailFlow, result: object = None) -> str:
-        trail, output = self.state.trail, result if takes_output else None
-        return HOST.bodies.run(step, list(trail), output=output, write=trail.append)
-
-    return method
-
-
-def _act(gate: Approval) -> Method:
-    def method(self: TrailFlow, result: object) -> str:
-        # Whatever arrives in place of a HumanFeedbackResult is passed on as the answer.
-        answers = {gate.asks[0]: getattr(result, "feedback", result)}
-        trail = self.state.trail
-        return HOST.bodies.run(gate, list(trail), answers=answers, write=trail.append)
+        answers = None
+        if isinstance(step, Approval):
+            # Whatever arrives in place of a HumanFeedbackResult is passed on as the answer.
+            answers = {step.asks[0]: getattr(result, "feedback", result)}
+        trail, output = self.state.trail, output_for(step, [result])
+        return HOST.bodies.run(step, trail[:], answers=answers, output=output, write=trail.append)
 
     return method

@@ -1,10 +1,8 @@
 """Drivers for flows: one that recovers from checkpoints, and one that relies on `@persist`."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from crewai.events import crewai_event_bus
 from crewai.events.types.flow_events import FlowFinishedEvent
@@ -12,10 +10,12 @@ from crewai.flow import HumanFeedbackPending
 from crewai.flow.persistence import SQLiteFlowPersistence, persist
 from crewai.flow.persistence.factory import set_flow_persistence_factory
 
+from resume_conform.adapters.common import shapes_of
 from resume_conform.adapters.crewai.checkpoints import Checkpoints, Entity, has_table
 from resume_conform.adapters.crewai.flow_classes import (
     HOST,
     RUN,
+    STEP_PREFIX,
     TrailFlow,
     compile_flow,
     main_flow,
@@ -35,6 +35,13 @@ class _FlowDriver:
         set_flow_persistence_factory(lambda: SQLiteFlowPersistence(str(self._database)))
         crewai_event_bus.on(FlowFinishedEvent)(self._on_finished)
 
+    def start(self) -> Outcome:
+        return self._outcome(self._flow(**self._options()).kickoff(inputs={"id": RUN}))
+
+    def answer(self, answer: Answer) -> Outcome:
+        flow = self._flow.from_pending(answer.pause.address["flow_id"], **self._options())
+        return self._outcome(flow.resume(answer.value))
+
     def flush(self) -> None:
         crewai_event_bus.flush(timeout=None)
 
@@ -48,19 +55,27 @@ class _FlowDriver:
     def _run_child(self, nested: Nested) -> TrailFlow:
         raise NotImplementedError
 
+    def _options(self) -> dict[str, Any]:
+        """The arguments for a flow's constructor."""
+        return {}
+
+    def _newest_checkpoint(self) -> str | None:
+        return None
+
     def _on_finished(self, source: object, event: FlowFinishedEvent) -> None:
         # kickoff(from_checkpoint=) runs an instance that its caller never sees.
         if event.flow_name == RUN:
             self._final_trail = dict(event.state)["trail"]
 
-    def _outcome(self, result: object, checkpoint: str | None = None) -> Outcome:
+    def _outcome(self, result: object) -> Outcome:
         if isinstance(result, HumanFeedbackPending):
-            address = {"flow_id": result.context.flow_id, "checkpoint": checkpoint}
+            # The address includes the checkpoint before the pause, which is where a fork starts.
+            address = {"flow_id": result.context.flow_id, "checkpoint": self._newest_checkpoint()}
             return Outcome("paused", pauses=[Pause(result.context.message, address)])
         return Outcome("done", self._final_trail)
 
     def _answer_on_branch(self, result: object, answer: Answer) -> Outcome:
-        """A branch has an id of its own, and asks its question again."""
+        """Answer a new branch, which has a flow id of its own and asks its question again."""
         if isinstance(result, HumanFeedbackPending):
             result = self._flow.from_pending(result.context.flow_id).resume(answer.value)
         return self._outcome(result)
@@ -71,21 +86,12 @@ class CheckpointedFlow(_FlowDriver):
         super().__init__(setup)
         self._checkpoints = Checkpoints(setup, on_events)
 
-    def start(self) -> Outcome:
-        flow = self._flow(checkpoint=self._checkpoints.config())
-        return self._with_checkpoint(flow.kickoff(inputs={"id": RUN}))
-
     def recover(self) -> Outcome:
         newest = self._checkpoints.newest()
         if newest is None:
             return Outcome("refused", detail="there is no checkpoint to restore")
         config = self._checkpoints.config(restore_from=newest)
-        return self._with_checkpoint(self._flow().kickoff(from_checkpoint=config))
-
-    def answer(self, answer: Answer) -> Outcome:
-        flow_id = answer.pause.address["flow_id"]
-        flow = self._flow.from_pending(flow_id, checkpoint=self._checkpoints.config())
-        return self._with_checkpoint(flow.resume(answer.value))
+        return self._outcome(self._flow().kickoff(from_checkpoint=config))
 
     def fork(self, answer: Answer) -> Outcome:
         config = self._checkpoints.config(restore_from=answer.pause.address["checkpoint"])
@@ -95,14 +101,15 @@ class CheckpointedFlow(_FlowDriver):
         return self._checkpoints.inspect(self._read)
 
     def _run_child(self, nested: Nested) -> TrailFlow:
-        child = self._compile(nested.name, nested.plan)(checkpoint=self._checkpoints.config())
+        child = self._compile(_child_id(nested), nested.plan)(**self._options())
         child.kickoff()
         return child
 
-    def _with_checkpoint(self, result: object) -> Outcome:
-        """A pause's address includes the checkpoint before it, which is where a fork starts."""
-        paused = isinstance(result, HumanFeedbackPending)
-        return self._outcome(result, self._checkpoints.newest() if paused else None)
+    def _options(self) -> dict[str, Any]:
+        return {"checkpoint": self._checkpoints.config()}
+
+    def _newest_checkpoint(self) -> str | None:
+        return self._checkpoints.newest()
 
     def _read(self, flows: list[Entity]) -> Stored:
         """A checkpoint holds every flow of its process: sub-workflows, and restored copies too."""
@@ -114,36 +121,30 @@ class CheckpointedFlow(_FlowDriver):
         )
 
     def _finished(self, flow: Entity) -> Iterator[str]:
-        """A checkpoint is taken late, so its state may hold the token of an unfinished step."""
-        loops = {shape.name for shape in self._setup.plan if isinstance(shape, Loop)}
-        yield from set(flow["checkpoint_completed_methods"] or ()) - loops
+        """The steps that a checkpoint lists as done. Its state may already hold a later token."""
+        loops = shapes_of(self._setup.plan, Loop)
+        for method in flow["checkpoint_completed_methods"] or ():
+            name = method.removeprefix(STEP_PREFIX)
+            if method.startswith(STEP_PREFIX) and name not in loops:
+                yield name
         for loop in loops:
-            turns = (flow["checkpoint_method_counts"] or {}).get(loop, 0)
+            turns = (flow["checkpoint_method_counts"] or {}).get(STEP_PREFIX + loop, 0)
             yield from (f"{loop}{turn + 1}" for turn in range(turns))
 
 
 class PersistedFlow(_FlowDriver):
-    def start(self) -> Outcome:
-        return self._outcome(self._flow().kickoff(inputs={"id": RUN}))
-
-    recover = start
-
-    def answer(self, answer: Answer) -> Outcome:
-        flow = self._flow.from_pending(answer.pause.address["flow_id"])
-        return self._outcome(flow.resume(answer.value))
+    def recover(self) -> Outcome:
+        return self.start()
 
     def fork(self, answer: Answer) -> Outcome:
         return self._answer_on_branch(self._flow().kickoff(restore_from_state_id=RUN), answer)
 
     def inspect(self) -> Stored:
-        if not self._database.exists():
+        if not has_table(self._database, "flow_states"):
             return Stored(exists=False)
-        with closing(sqlite3.connect(self._database)) as database:
-            if not has_table(database, "flow_states"):
-                return Stored(exists=False)
-        # The constructor would create the tables.
+        # Skip the constructor, which would create the tables.
         store = SQLiteFlowPersistence.model_construct(db_path=str(self._database))
-        children = [shape.name for shape in self._setup.plan if isinstance(shape, Nested)]
+        children = map(_child_id, shapes_of(self._setup.plan, Nested).values())
         states = [state for name in (RUN, *children) if (state := store.load_state(name))]
         tokens = dict.fromkeys(token for state in states for token in state["trail"])
         return Stored(exists=bool(states), trail=list(tokens))
@@ -153,6 +154,11 @@ class PersistedFlow(_FlowDriver):
         return cast("type[TrailFlow]", persist()(flow))
 
     def _run_child(self, nested: Nested) -> TrailFlow:
-        child = self._compile(nested.name, nested.plan)()
-        child.kickoff(inputs={"id": nested.name})
+        child = self._compile(_child_id(nested), nested.plan)()
+        child.kickoff(inputs={"id": _child_id(nested)})
         return child
+
+
+def _child_id(nested: Nested) -> str:
+    """A sub-flow's id and class name. The prefix keeps it apart from the main flow's."""
+    return f"child_{nested.name}"

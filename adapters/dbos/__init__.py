@@ -5,16 +5,12 @@ from resume_conform.ledger.causes import Cause, Promise
 
 _DOCS = "https://docs.dbos.dev"
 
-_BACKENDS = (Backend("sqlite"),)
-
-_RECOVER = "DBOS.launch()"
-
 _LACKS = {
     Feature.STATE_SCHEMA: (
         "A workflow keeps its state in local variables, and a step's result has no schema."
     ),
     Feature.TYPED_ANSWERS: "recv() declares no type for its message.",
-    Feature.CHECKPOINT_ADDRESS: "A message goes to a workflow, not to a point in its past.",
+    Feature.CHECKPOINT_ADDRESS: "A message goes to a workflow, not to one of its checkpoints.",
 }
 _NO_TOPICS = {
     Feature.KEYED_ANSWERS: "A message without a topic names no pause; async-topics gives it one."
@@ -55,6 +51,19 @@ _TOPICS_ARE_APART = Promise(
     Cause.ANSWER_MISDIRECTED, "broken", _MESSAGES, "recv takes messages from its own topic's queue"
 )
 
+
+def _variant(name: str, description: str, lacks: dict[Feature, str], promise: Promise) -> Variant:
+    return Variant(
+        name,
+        description,
+        backends=(Backend("sqlite"),),
+        recover_call="DBOS.launch()",
+        lacks=lacks,
+        promises=(*_GUARANTEES, promise),
+        answers_live_runs=True,
+    )
+
+
 ADAPTER = Adapter(
     name="dbos",
     distribution="dbos",
@@ -62,32 +71,23 @@ ADAPTER = Adapter(
     oldest_release="3.4.0",
     driver="resume_conform.adapters.dbos.driver:DbosDriver",
     variants=(
-        Variant(
+        _variant(
             "send",
             "Plain functions; an answer is a message with no topic and no idempotency key.",
-            _BACKENDS,
-            _RECOVER,
             lacks=_LACKS | _NO_TOPICS,
-            promises=(*_GUARANTEES, _EVERY_SEND_IS_A_MESSAGE),
-            answers_live_runs=True,
+            promise=_EVERY_SEND_IS_A_MESSAGE,
         ),
-        Variant(
+        _variant(
             "send-once",
             "Plain functions; an answer is a message with an idempotency key and no topic.",
-            _BACKENDS,
-            _RECOVER,
             lacks=_LACKS | _NO_TOPICS,
-            promises=(*_GUARANTEES, _A_KEY_SENDS_ONCE),
-            answers_live_runs=True,
+            promise=_A_KEY_SENDS_ONCE,
         ),
-        Variant(
+        _variant(
             "async-topics",
             "Coroutines; an answer is a message on its pause's own topic, with no idempotency key.",
-            _BACKENDS,
-            _RECOVER,
             lacks=_LACKS,
-            promises=(*_GUARANTEES, _TOPICS_ARE_APART),
-            answers_live_runs=True,
+            promise=_TOPICS_ARE_APART,
         ),
     ),
 )

@@ -12,9 +12,8 @@ import dbos._workflow_commands
 import sqlalchemy.dialects.sqlite  # noqa: F401  # Once in the fork server, not at every launch.
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 
-from resume_conform.adapters.dbos import coroutines, functions
-from resume_conform.adapters.dbos.records import Records
-from resume_conform.adapters.dbos.waits import Waits
+from resume_conform.adapters.dbos.records import Records, Waits
+from resume_conform.adapters.dbos.workflows import AsyncWorkflow, Workflow, register, register_async
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
 
 Result = futures.Future[list[str]]
@@ -23,7 +22,8 @@ RUN = "run"
 
 _ACTIVE = ("ENQUEUED", "PENDING")
 
-# destroy() waits out one of these. At 0.05 s a held process never looked blocked on a busy machine.
+# How often DBOS polls for messages. destroy() waits for one such interval, so it should be short,
+# but at 0.05 s a held process never looked blocked on a busy machine.
 _LISTENER_SECONDS = 0.25
 
 
@@ -36,10 +36,10 @@ class DbosDriver:
         self._launched = False
         self._begin: Callable[[], Result]
         if setup.variant == "async-topics":
-            coroutine = coroutines.register("plan", setup.plan, setup.bodies, self._waits)
+            coroutine = register_async("plan", setup.plan, setup.bodies, self._waits)
             self._begin = lambda: asyncio.run_coroutine_threadsafe(_arun(coroutine), self._loop)
         else:
-            function = functions.register("plan", setup.plan, setup.bodies, self._waits)
+            function = register("plan", setup.plan, setup.bodies, self._waits)
             self._begin = lambda: _run(function)
 
     def start(self) -> Outcome:
@@ -48,7 +48,7 @@ class DbosDriver:
 
     def recover(self) -> Outcome:
         self._launch()
-        # An exception ends a workflow, and launch leaves it so. Going on takes this further call.
+        # launch() does not recover a workflow that ended with an exception. That takes a rewind.
         failed = [step["function_id"] for step in DBOS.list_workflow_steps(RUN) if step["error"]]
         if failed and DBOS.list_workflows(workflow_ids=[RUN], status="ERROR"):
             DBOS.rewind_workflow(RUN, start_step=failed[0])
@@ -70,7 +70,7 @@ class DbosDriver:
         return self._records.stored()
 
     def close(self) -> None:
-        if self._waits.now():
+        if self._waits:
             # destroy() leaves a thread in recv, which Python would wait for.
             os._exit(0)
         if self._launched:
@@ -80,14 +80,14 @@ class DbosDriver:
         if self._launched:
             return
         self._launched = True
-        # Each pass of the job for delays and time-outs is two updates that match no row here.
-        # With only the pass at launch, a sweep finds the same points on a slow machine.
+        # DBOS's periodic job for delays and time-outs makes two updates that match no row here.
+        # Run it only at launch, so that a sweep finds the same points on a slow machine.
         vars(dbos._workflow_commands)["_BACKGROUND_JOBS_INTERVAL_SEC"] = 3600.0
         DBOS(
             config={
                 "name": "resume-conform",
                 "system_database_url": self._records.url,
-                # Launch recovers one version only, and the default changes with DBOS's release.
+                # launch() recovers only its own version, and the default changes with each release.
                 "application_version": "1",
                 "executor_id": f"executor-{self._setup.replica}",
                 "notification_listener_polling_interval_sec": _LISTENER_SECONDS,
@@ -109,29 +109,32 @@ class DbosDriver:
     def _settle(self, workflow_id: str, result: Result | None = None) -> Outcome:
         """Wait until the workflow ends, here or elsewhere, or is parked in this process.
 
-        `result` is this process's own execution, whose end a failing store cannot record.
+        `result` is this process's own execution of it. The store alone is not enough, because a
+        store that is failing cannot record the workflow's end.
         """
-        result, began = result or Result(), time.monotonic()
+        result = result or Result()
+        began = time.monotonic()
         while not result.done():
             workflows = DBOS.list_workflows(load_input=False, load_output=False)
             if any(w.workflow_id == workflow_id and w.status not in _ACTIVE for w in workflows):
                 return Outcome("done", DBOS.retrieve_workflow(workflow_id).get_result())
             _wake_queues(workflows)
-            if pauses := list(filter(None, map(self._records.parked, self._waits.now()))):
+            parked = [self._records.parked(wait) for wait in list(self._waits)]
+            if pauses := [pause for pause in parked if pause]:
                 return Outcome("paused", pauses=pauses)
-            # DBOS announces none of this. Ask ever more rarely, so that a held process falls still.
+            # DBOS announces none of this, so poll. Back off, so that a held process looks blocked.
             futures.wait([result], timeout=max(0.01, (time.monotonic() - began) / 4))
         return Outcome("done", result.result())
 
 
 def _wake_queues(workflows: list[WorkflowStatus]) -> None:
-    """Recovery goes through a queue. Before 3.9.0 there is only its next poll, a second later."""
+    """Wake the queue that recovery goes through. Before 3.9.0 we wait up to 1 s for its poll."""
     for workflow in workflows:
         if workflow.status == "ENQUEUED" and workflow.queue_name and hasattr(DBOS, "wake_queue"):
             DBOS.wake_queue(workflow.queue_name)
 
 
-def _run(workflow: functions.Workflow) -> Result:
+def _run(workflow: Workflow) -> Result:
     with SetWorkflowID(RUN):
         handle = DBOS.start_workflow(workflow)
     result = Result()
@@ -146,7 +149,7 @@ def _run(workflow: functions.Workflow) -> Result:
     return result
 
 
-async def _arun(workflow: coroutines.Workflow) -> list[str]:
+async def _arun(workflow: AsyncWorkflow) -> list[str]:
     with SetWorkflowID(RUN):
         handle = await DBOS.start_workflow_async(workflow)
     return await handle.get_result()

@@ -1,21 +1,47 @@
-"""Reads the system database."""
+"""Reads DBOS's system database, to learn what is stored and whether a workflow has paused."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, StepInfo
 from dbos._sys_db import _dbos_null_topic
 
-from resume_conform.adapters.dbos.waits import Wait
 from resume_conform.adapters.driver import Pause, Setup, Stored
 
-ROUTER = "router"
+ROUTER = "choose-arm"
+"""The DBOS step that runs a router. It is no identifier, so no step of a plan has this name."""
 
 # The client has no call that lists messages. The table is a documented one.
 _UNREAD = sa.text(
     "SELECT 1 FROM notifications"
     " WHERE destination_uuid = :workflow AND topic = :topic AND NOT consumed"
 )
+
+
+@dataclass(frozen=True)
+class Wait:
+    workflow_id: str
+    pause: str
+    topic: str | None
+    received: int
+    """How many messages the workflow has received before this one."""
+
+
+class Waits(set[Wait]):
+    """The recv calls in progress in this process. They are only reported, and steer no run."""
+
+    @contextmanager
+    def at(self, pause: str, topic: str | None, received: int) -> Iterator[None]:
+        assert DBOS.workflow_id is not None
+        wait = Wait(DBOS.workflow_id, pause, topic, received)
+        self.add(wait)
+        try:
+            yield
+        finally:
+            self.discard(wait)
 
 
 class Records:
@@ -32,7 +58,7 @@ class Records:
         return DBOSClient(system_database_engine=self._engine)
 
     def stored(self) -> Stored:
-        """Through a client, because to launch DBOS is to recover its workflows."""
+        """Read through a client, because launching DBOS would recover its workflows."""
         # Connecting would create the file, and the tables come in one transaction.
         if not self._path.exists():
             return Stored(exists=False)
@@ -54,7 +80,7 @@ class Records:
 
     def parked(self, wait: Wait) -> Pause | None:
         """The pause, if its recv has stored its deadline and has no message to take."""
-        # Messages first: one that is taken between the two reads then shows among the steps.
+        # Read messages before steps, so that one consumed between the reads shows up as a step.
         with self._engine.connect() as connection:
             where = {"workflow": wait.workflow_id, "topic": wait.topic or _dbos_null_topic}
             if connection.execute(_UNREAD, where).first():
@@ -62,7 +88,7 @@ class Records:
         steps = DBOS.list_workflow_steps(wait.workflow_id, load_output=False)
         names = [step["function_name"] for step in steps]
         received, deadlines = names.count("DBOS.recv"), names.count("DBOS.sleep")
-        if received != wait.earlier or deadlines <= received:
+        if received != wait.received or deadlines <= received:
             return None
         # A recv takes two step numbers: its own, and then its deadline's.
         address = {"workflow": wait.workflow_id, "step": steps[-1]["function_id"] - 1}

@@ -1,0 +1,119 @@
+"""Compiles a plan to a DBOS workflow, of plain functions or of coroutines."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
+from itertools import count
+from typing import Any
+
+from dbos import DBOS
+
+from resume_conform.adapters.common import output_for, shapes_of
+from resume_conform.adapters.dbos.records import ROUTER, Waits
+from resume_conform.adapters.driver import Bodies
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
+
+Workflow = Callable[[], list[str]]
+AsyncWorkflow = Callable[[], Coroutine[Any, Any, list[str]]]
+
+# By default recv gives up after a minute, and then returns None as if that were the message.
+_RECV_TIMEOUT_SECONDS = 86_400
+
+# A recovered parent polls for its child's result, by default once a second.
+_POLL_SECONDS = 0.05
+
+
+def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
+    """Register a workflow of plain functions, whose pauses have no topic."""
+    steps = shapes_of(plan, Step)
+    nested = (shape for shape in plan if isinstance(shape, Nested))
+    children = {s: register(f"{name}.{s.name}", s.plan, bodies, waits) for s in nested}
+
+    def run(step: Step | Approval | Loop, trail: list[str], answers: Any = None) -> str:
+        body = partial(bodies.run, step, trail, answers=answers, output=output_for(step, trail))
+        return DBOS.run_step({"name": step.name}, body)
+
+    # A plain function runs its steps one at a time, so each sibling is a workflow of its own.
+    @DBOS.workflow(name=f"{name}-sibling")
+    def sibling(step_name: str, trail: list[str]) -> str:
+        return run(steps[step_name], trail)
+
+    @DBOS.workflow(name=name)
+    def workflow() -> list[str]:
+        trail: list[str] = []
+        received = count()
+        for shape in plan:
+            match shape:
+                case Step():
+                    trail.append(run(shape, trail))
+                case Approval(asks=asks, before=before):
+                    if before:
+                        trail.append(run(before, trail))
+                    answers = {}
+                    for ask in asks:
+                        with waits.at(ask, topic=None, received=next(received)):
+                            answers[ask] = DBOS.recv(timeout_seconds=_RECV_TIMEOUT_SECONDS)
+                    trail.append(run(shape, trail, answers))
+                case Parallel():
+                    handles = [DBOS.start_workflow(sibling, s.name, trail[:]) for s in shape.steps]
+                    trail += [h.get_result(polling_interval_sec=_POLL_SECONDS) for h in handles]
+                case Loop():
+                    while shape.goes_on(trail):
+                        trail.append(run(shape, trail))
+                case Branch():
+                    chosen = DBOS.run_step({"name": ROUTER}, bodies.route, shape)
+                    trail.append(run(steps[chosen], trail))
+                case Nested():
+                    child = DBOS.start_workflow(children[shape])
+                    trail += child.get_result(polling_interval_sec=_POLL_SECONDS)
+        return trail
+
+    return workflow
+
+
+def register_async(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> AsyncWorkflow:
+    """Register a workflow of coroutines, with a topic for each pause."""
+    steps = shapes_of(plan, Step)
+    nested = (shape for shape in plan if isinstance(shape, Nested))
+    children = {s: register_async(f"{name}.{s.name}", s.plan, bodies, waits) for s in nested}
+
+    def run(
+        step: Step | Approval | Loop, trail: list[str], answers: Any = None
+    ) -> Coroutine[Any, Any, str]:
+        given = {"answers": answers, "output": output_for(step, trail)}
+        return DBOS.run_step_async({"name": step.name}, bodies.arun, step, trail, **given)
+
+    @DBOS.workflow(name=name)
+    async def workflow() -> list[str]:
+        trail: list[str] = []
+        received = count()
+        for shape in plan:
+            match shape:
+                case Step():
+                    trail.append(await run(shape, trail))
+                case Approval(asks=asks, before=before):
+                    if before:
+                        trail.append(await run(before, trail))
+                    answers = {}
+                    for ask in asks:
+                        with waits.at(ask, topic=ask, received=next(received)):
+                            answers[ask] = await DBOS.recv_async(ask, _RECV_TIMEOUT_SECONDS)
+                    trail.append(await run(shape, trail, answers))
+                case Parallel():
+                    siblings = [run(step, trail[:]) for step in shape.steps]
+                    for result in await asyncio.gather(*siblings, return_exceptions=True):
+                        if isinstance(result, BaseException):
+                            raise result
+                        trail.append(result)
+                case Loop():
+                    while shape.goes_on(trail):
+                        trail.append(await run(shape, trail))
+                case Branch():
+                    chosen = await DBOS.run_step_async({"name": ROUTER}, bodies.aroute, shape)
+                    trail.append(await run(steps[chosen], trail))
+                case Nested():
+                    child = await DBOS.start_workflow_async(children[shape])
+                    trail += await child.get_result(polling_interval_sec=_POLL_SECONDS)
+        return trail
+
+    return workflow

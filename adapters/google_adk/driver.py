@@ -7,16 +7,28 @@ from typing import Any
 
 from google.adk.apps import App, ResumabilityConfig
 from google.adk.runners import Runner
-from google.adk.sessions import BaseSessionService, Session
+from google.adk.sessions import BaseSessionService, InMemorySessionService, Session
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
-from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
-from resume_conform.adapters.google_adk import messages, services
+from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored, UnusableEnvironment
+from resume_conform.adapters.google_adk import messages
 from resume_conform.adapters.google_adk.agent import compile_agent
 from resume_conform.adapters.google_adk.preload import preload
 from resume_conform.adapters.google_adk.state import TRAIL, initial_state, tokens
 from resume_conform.adapters.google_adk.workflow import compile_workflow
 
-_APP, _USER, _SESSION, _ROOT = "trial", "user", "session", "root"
+# An environment holds only the packages of the backends that it was built for.
+try:
+    import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401  # Or each worker would import it.
+    from google.adk.sessions.database_session_service import DatabaseSessionService
+    from psycopg.conninfo import conninfo_to_dict
+
+    _why_no_postgres = None
+except ImportError as error:
+    _why_no_postgres = str(error)
+
+_APP, _USER, _SESSION = "trial", "user", "session"
+_ROOT = "_root"  # No name in a plan begins with an underscore.
 
 preload()
 
@@ -24,7 +36,10 @@ preload()
 class SessionDriver:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._open_sessions = services.opener(setup.backend)
+        if setup.backend == "postgres" and _why_no_postgres:
+            raise UnusableEnvironment(
+                f"the postgres backend cannot be imported: {_why_no_postgres}"
+            )
         self._closing = AsyncExitStack()
         compile_plan = compile_workflow if setup.variant == "workflow" else compile_agent
         self._app = App(
@@ -75,7 +90,15 @@ class SessionDriver:
 
     @cached_property
     def _sessions(self) -> BaseSessionService:
-        return self._open_sessions(self._setup, self._closing)
+        if self._setup.backend == "postgres":
+            assert self._setup.dsn is not None
+            settings = conninfo_to_dict(self._setup.dsn)
+            service = DatabaseSessionService("postgresql+psycopg://", connect_args=settings)
+            self._closing.push_async_callback(service.close)
+            return service
+        if self._setup.backend == "memory":
+            return InMemorySessionService()
+        return SqliteSessionService(str(self._setup.store / "sessions.db"))
 
     @cached_property
     def _runner(self) -> Runner:
@@ -89,7 +112,7 @@ class SessionDriver:
     async def _run(self, **request: Any) -> Outcome:
         async for _ in self._runner.run_async(user_id=_USER, session_id=_SESSION, **request):
             pass
-        # The stream has no result, and is empty if there was nothing to do. The session tells.
+        # The stream has no result, and is empty if there was nothing to do, so read the session.
         session = await self._session()
         assert session is not None
         invocation = session.events[-1].invocation_id

@@ -32,11 +32,11 @@ class ScriptedModel(BaseLlm):
         results = _results(request.contents)
         previous = None
         for shape in self.plan:
-            if calls := _owed(shape, results, previous):
+            if calls := _calls_left(shape, results, previous):
                 return [Part(function_call=call) for call in calls]
             if isinstance(shape, Approval) and results[shape.name][-1] == WAITING:
                 return [Part(text="Waiting for an answer.")]
-            if isinstance(shape, Step):
+            if isinstance(shape, Step | Approval | Loop):
                 previous = results[shape.name][-1]
         if "finish_task" in request.tools_dict:
             return [Part(function_call=FunctionCall(name="finish_task", args={"result": "Done."}))]
@@ -44,7 +44,7 @@ class ScriptedModel(BaseLlm):
 
 
 def _results(transcript: Sequence[Content]) -> Results:
-    """Since the user last asked for the whole plan."""
+    """Collect the tools' results since the user last asked for the whole plan."""
     results: Results = {}
     for content in transcript:
         for part in content.parts or ():
@@ -56,7 +56,7 @@ def _results(transcript: Sequence[Content]) -> Results:
     return results
 
 
-def _owed(shape: Shape, results: Results, previous: object) -> list[FunctionCall]:
+def _calls_left(shape: Shape, results: Results, previous: object) -> list[FunctionCall]:
     arguments: dict[str, object] = {}
     match shape:
         case Loop(name, turns):

@@ -1,9 +1,8 @@
 """Does once, before the fork, what ADK would otherwise do on the first run in every worker."""
 
-import contextlib
-import importlib
-
 from google.genai import types
+
+from resume_conform.adapters.common import preimport
 
 _LAZY_MODULES = (
     "agents._agent_router",
@@ -35,9 +34,6 @@ _DEFERRED_MODELS = (
 
 
 def preload() -> None:
-    for name in _LAZY_MODULES:
-        # These move between releases, and one that is missed only costs time.
-        with contextlib.suppress(ModuleNotFoundError):
-            importlib.import_module(f"google.adk.{name}")
+    preimport(*(f"google.adk.{name}" for name in _LAZY_MODULES))
     for model in _DEFERRED_MODELS:
         model.model_rebuild()

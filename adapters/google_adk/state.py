@@ -25,30 +25,28 @@ class Trail:
     key: str
     joins: tuple[str, ...] = ()
     """Keys whose tokens the step appends before its own."""
-    beside: tuple[str, ...] = ()
-    """Keys that it reads and leaves alone."""
+    inherited: tuple[str, ...] = ()
+    """Keys that the step reads and does not change."""
 
     def read(self, context: Context) -> list[object]:
-        return tokens(context.state, *self.beside, self.key, *self.joins)
+        return tokens(context.state, *self.inherited, self.key, *self.joins)
 
     def for_sibling(self, step: Step) -> "Trail":
-        return Trail(step.name, beside=(self.key,))
+        return Trail(own_key(step), inherited=(self.key,))
 
     async def run(
-        self,
-        bodies: Bodies,
-        step: Step | Approval | Loop,
-        context: Context,
-        *,
-        answers: Mapping[str, object] | None = None,
-        output: object = None,
+        self, bodies: Bodies, step: Step | Approval | Loop, context: Context, **given: Any
     ) -> str:
         def write(token: str) -> None:
             # ADK checks an assignment against the schema, but not a change made in place.
             context.state[self.key] = [*tokens(context.state, self.key, *self.joins), token]
 
-        trail = self.read(context)
-        return await bodies.arun(step, trail, answers=answers, output=output, write=write)
+        return await bodies.arun(step, self.read(context), write=write, **given)
+
+
+def own_key(shape: Step | Nested) -> str:
+    """The key of a parallel step or sub-workflow. The prefix keeps it apart from other names."""
+    return f"{TRAIL}_{shape.name}"
 
 
 def with_trails(plan: Plan, key: str) -> Iterator[tuple[Shape, Trail]]:
@@ -74,10 +72,10 @@ def state_schema(plan: Plan) -> type[BaseModel]:
 
 def _own_keys(shape: Shape) -> tuple[str, ...]:
     if isinstance(shape, Parallel):
-        return tuple(step.name for step in shape.steps)
-    return (shape.name,) if isinstance(shape, Nested) else ()
+        return tuple(own_key(step) for step in shape.steps)
+    return (own_key(shape),) if isinstance(shape, Nested) else ()
 
 
 def tokens(state: State | Mapping[str, Any], *keys: str) -> list[object]:
-    """A key that ADK has lost holds none, which is for the scorer to notice."""
+    """The tokens under these keys. A key that ADK has lost gives none, and the scorer notices."""
     return [token for key in keys for token in state.get(key) or ()]

@@ -1,4 +1,7 @@
-"""Compiles a plan to a Workflow: one function node for each step."""
+"""Compiles a plan to a Workflow: one function node for each step.
+
+The names of helper nodes begin with an underscore, which no name in a plan does.
+"""
 
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -8,7 +11,13 @@ from google.adk.events import Event, EventActions, RequestInput
 from google.adk.workflow import START, BaseNode, Edge, FunctionNode, JoinNode, Workflow
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.google_adk.state import TRAIL, Trail, state_schema, with_trails
+from resume_conform.adapters.google_adk.state import (
+    TRAIL,
+    Trail,
+    own_key,
+    state_schema,
+    with_trails,
+)
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 
@@ -29,12 +38,12 @@ class _Graph:
                     self._then(self._step(shape, trail))
                 case Approval(asks=[_]):
                     self._then(self._question(shape, trail))
-                    self._then(self._gated_step(shape, trail))
+                    self._then(self._step(shape, trail))
                 case Approval():
                     self._then(self._asking_step(shape, trail))
                 case Parallel(steps):
                     self._then(*(self._step(step, trail.for_sibling(step)) for step in steps))
-                    self._then(JoinNode(name=f"after_{steps[0].name}"))
+                    self._then(JoinNode(name=f"_after_{steps[0].name}"))
                 case Loop():
                     self._then(turn := self._turn(shape, trail))
                     self.edges.append(Edge(from_node=turn, to_node=turn, route="again"))
@@ -46,7 +55,8 @@ class _Graph:
                         Edge(from_node=router, to_node=n, route=n.name) for n in self._ends
                     ]
                 case Nested(name, inner):
-                    self._then(Workflow(name=name, edges=[*_Graph(inner, bodies, name).edges]))
+                    edges = _Graph(inner, bodies, own_key(shape)).edges
+                    self._then(Workflow(name=name, edges=[*edges]))
 
     def _then(self, *nodes: BaseNode) -> None:
         self.edges += [
@@ -56,43 +66,39 @@ class _Graph:
         ]
         self._ends, self._route = list(nodes), None
 
-    def _step(self, step: Step, trail: Trail) -> BaseNode:
+    def _step(self, step: Step | Approval, trail: Trail) -> BaseNode:
         async def run(ctx: Context, node_input: Any) -> str:
+            if isinstance(step, Approval):
+                return await trail.run(self._bodies, step, ctx, answers={step.asks[0]: node_input})
             output = node_input if step.takes_output else None
             return await trail.run(self._bodies, step, ctx, output=output)
 
         return FunctionNode(func=run, name=step.name)
 
-    def _question(self, gate: Approval, trail: Trail) -> BaseNode:
-        """By default a node that has paused is not run again: its answer is its output."""
+    def _question(self, approval: Approval, trail: Trail) -> BaseNode:
+        """A node that pauses once. ADK does not run it again, and makes the answer its output."""
 
         async def ask(ctx: Context) -> AsyncGenerator[RequestInput, None]:
-            if gate.before:
-                await trail.run(self._bodies, gate.before, ctx)
-            yield RequestInput(message=gate.asks[0], response_schema=str)
+            if approval.before:
+                await trail.run(self._bodies, approval.before, ctx)
+            yield RequestInput(message=approval.asks[0], response_schema=str)
 
-        return FunctionNode(func=ask, name=f"ask_{gate.name}")
+        return FunctionNode(func=ask, name=f"_ask_{approval.name}")
 
-    def _gated_step(self, gate: Approval, trail: Trail) -> BaseNode:
-        async def run(ctx: Context, node_input: Any) -> str:
-            return await trail.run(self._bodies, gate, ctx, answers={gate.asks[0]: node_input})
-
-        return FunctionNode(func=run, name=gate.name)
-
-    def _asking_step(self, gate: Approval, trail: Trail) -> BaseNode:
-        """Only a node that is run again for each answer can pause more than once."""
+    def _asking_step(self, approval: Approval, trail: Trail) -> BaseNode:
+        """A node that pauses several times. For that, ADK has to run it again for each answer."""
 
         async def run(ctx: Context) -> AsyncGenerator[Any, None]:
-            if gate.before:
-                await trail.run(self._bodies, gate.before, ctx)
-            for ask in gate.asks:
+            if approval.before:
+                await trail.run(self._bodies, approval.before, ctx)
+            for ask in approval.asks:
                 if ask not in ctx.resume_inputs:
                     yield RequestInput(interrupt_id=ask, message=ask, response_schema=str)
                     return
-            answers = {ask: ctx.resume_inputs[ask] for ask in gate.asks}
-            yield await trail.run(self._bodies, gate, ctx, answers=answers)
+            answers = {ask: ctx.resume_inputs[ask] for ask in approval.asks}
+            yield await trail.run(self._bodies, approval, ctx, answers=answers)
 
-        return FunctionNode(func=run, name=gate.name, rerun_on_resume=True)
+        return FunctionNode(func=run, name=approval.name, rerun_on_resume=True)
 
     def _turn(self, loop: Loop, trail: Trail) -> BaseNode:
         async def run(ctx: Context) -> Event:

@@ -76,7 +76,7 @@ ADAPTER = Adapter(
             recover_call="await server.start()",
             lacks={
                 **_LACKS,
-                Feature.CHECKPOINT_ADDRESS: "An event goes to a run, not to a point in its past.",
+                Feature.CHECKPOINT_ADDRESS: "An event goes to a run, not to a checkpoint of it.",
                 Feature.SHARED_STORE: "The docs offer the SQLite store for one server process.",
             },
             promises=(_WAITING_STEPS_REPLAY, _REQUIREMENTS_ROUTE),

@@ -1,8 +1,8 @@
 """Compiles a plan to a Workflow class, one step function at a time."""
 
 import operator
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 from workflows import Context, Workflow, step
@@ -17,15 +17,13 @@ Kinds = Sequence[type[Event]]
 
 
 def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
-    """With `waits` a gate is one step that calls wait_for_event, and otherwise two steps."""
+    """With `waits` an approval is one step that calls wait_for_event, and otherwise two steps."""
     compiler = _Compiler(bodies, last=plan[-1])
     inputs: Kinds = [StartEvent]
     for previous, shape in zip((None, *plan), plan, strict=False):
         match shape:
-            case Step() if isinstance(previous, Parallel):
-                inputs = compiler.join(shape, inputs)
             case Step():
-                inputs = compiler.plain(shape, inputs)
+                inputs = compiler.plain(shape, inputs, joins=isinstance(previous, Parallel))
             case Parallel():
                 inputs = [kind for arm in shape.steps for kind in compiler.plain(arm, inputs)]
             case Loop():
@@ -33,9 +31,9 @@ def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
             case Branch():
                 inputs = compiler.branch(shape, inputs)
             case Approval() if waits:
-                inputs = compiler.waiting_gate(shape, inputs)
+                inputs = compiler.waiting_approval(shape, inputs)
             case Approval():
-                inputs = compiler.two_step_gate(shape, inputs)
+                inputs = compiler.two_step_approval(shape, inputs)
             case _:
                 raise NotImplementedError(f"LlamaIndex Workflows has nothing like {shape}")
     # The default of 45 s would also run while a step is held or an answer is awaited.
@@ -62,18 +60,12 @@ class _Compiler:
         self._bodies = bodies
         self._last = last
 
-    def plain(self, shape: Step, inputs: Kinds) -> Kinds:
-        async def run(ctx: Context[State], ev: Event) -> Event:
+    def plain(self, shape: Step, inputs: Kinds, *, joins: bool = False) -> Kinds:
+        async def run(ctx: Context[State], ev: Event) -> Event | None:
+            if joins and ctx.collect_events(ev, list(inputs)) is None:
+                return None
             output = ev.output if shape.takes_output else None
             return self._leave(shape, await self._work(ctx, shape, output=output))
-
-        return self._add(shape.name, run, inputs, [self._exit(shape)])
-
-    def join(self, shape: Step, inputs: Kinds) -> Kinds:
-        async def run(ctx: Context[State], ev: Event) -> Event | None:
-            if ctx.collect_events(ev, list(inputs)) is None:
-                return None
-            return self._leave(shape, await self._work(ctx, shape))
 
         return self._add(shape.name, run, inputs, [self._exit(shape)])
 
@@ -98,7 +90,7 @@ class _Compiler:
         self._add(shape.name, route, inputs, list(ways.values()))
         return [kind for arm in shape.arms for kind in self.plain(arm, [ways[arm.name]])]
 
-    def two_step_gate(self, shape: Approval, inputs: Kinds) -> Kinds:
+    def two_step_approval(self, shape: Approval, inputs: Kinds) -> Kinds:
         (pause,) = shape.asks
 
         async def ask(ctx: Context[State], ev: Event) -> Event:
@@ -109,15 +101,16 @@ class _Compiler:
         async def act(ctx: Context[State], ev: Event) -> Event:
             return self._leave(shape, await self._work(ctx, shape, answers={pause: ev.response}))
 
-        self._add(f"ask_{pause}", ask, inputs, [Question])
+        # No name in a plan begins with an underscore.
+        self._add(f"_ask_{shape.name}", ask, inputs, [Question])
         return self._add(shape.name, act, [subtype(Reply, pause)], [self._exit(shape)])
 
-    def waiting_gate(self, shape: Approval, inputs: Kinds) -> Kinds:
+    def waiting_approval(self, shape: Approval, inputs: Kinds) -> Kinds:
         async def run(ctx: Context[State], ev: Event) -> Event:
             # A waiting step starts over, so it changes the state only after its last wait.
-            early = (
-                [await self._bodies.arun(shape.before, await _trail(ctx))] if shape.before else []
-            )
+            early = []
+            if shape.before:
+                early.append(await self._bodies.arun(shape.before, await _trail(ctx)))
             answers = {}
             for pause in shape.asks:
                 reply = await ctx.wait_for_event(
@@ -128,29 +121,16 @@ class _Compiler:
                     timeout=None,
                 )
                 answers[pause] = reply.response
-            token = await self._bodies.arun(
-                shape,
-                await _trail(ctx) + early,
-                answers=answers,
-                write=lambda token: _append(ctx, *early, token),
-            )
+            trail = await _trail(ctx) + early
+            write = partial(_append, ctx, *early)
+            token = await self._bodies.arun(shape, trail, answers=answers, write=write)
             return self._leave(shape, token)
 
         return self._add(shape.name, run, inputs, [self._exit(shape)])
 
-    async def _work(
-        self,
-        ctx: Context[State],
-        shape: Step | Approval | Loop,
-        *,
-        answers: Mapping[str, object] | None = None,
-        output: object = None,
-    ) -> str:
-        async def write(token: str) -> None:
-            await _append(ctx, token)
-
+    async def _work(self, ctx: Context[State], shape: Step | Approval | Loop, **given: Any) -> str:
         trail = await _trail(ctx)
-        return await self._bodies.arun(shape, trail, answers=answers, output=output, write=write)
+        return await self._bodies.arun(shape, trail, write=partial(_append, ctx), **given)
 
     def _exit(self, shape: Step | Approval | Loop) -> type[Event]:
         return StopEvent if shape is self._last else subtype(Passed, f"from_{shape.name}")

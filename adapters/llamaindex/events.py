@@ -6,7 +6,7 @@ from workflows.events import Event, HumanResponseEvent, InputRequiredEvent
 
 E = TypeVar("E", bound=Event)
 
-NO_SUCH_PAUSE = "no_such_pause"
+NO_SUCH_PAUSE = "_no_such_pause"
 
 
 class Passed(Event):

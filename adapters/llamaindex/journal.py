@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, cast
 from llama_agents.server import HandlerQuery, PersistentHandler, SqliteWorkflowStore
 from workflows.context import JsonSerializer
 
+from resume_conform.adapters.common import shapes_of
 from resume_conform.adapters.driver import Outcome, Pause, Stored
 from resume_conform.adapters.llamaindex.events import Question, Reply
 from resume_conform.adapters.llamaindex.state import State, read_state
@@ -21,8 +23,8 @@ HANDLER_ID = "run"
 class Journal:
     def __init__(self, path: Path, plan: Plan) -> None:
         self._path = path
-        self._loops = {shape.name for shape in plan if isinstance(shape, Loop)}
-        self._routers = {shape.name for shape in plan if isinstance(shape, Branch)}
+        self._loops = shapes_of(plan, Loop)
+        self._routers = shapes_of(plan, Branch)
 
     async def run_id(self) -> str | None:
         handler = await self._handler()
@@ -37,7 +39,7 @@ class Journal:
         return await self.replies() >= replies and (await self._ticks())[-1]["type"] == "idle_check"
 
     async def outcome(self) -> Outcome:
-        """How a run stands that no longer works."""
+        """The outcome of a run that has ended or gone idle."""
         handler = await self._handler()
         if handler is None or handler.run_id is None:
             return Outcome("refused", detail="the server knows no such run")
@@ -72,16 +74,17 @@ class Journal:
         return replace(await read_state(load), finished=await self._finished())
 
     async def _finished(self) -> list[str]:
-        """State is written as a step changes it, so a token does not show that the step ended."""
+        """The steps with a result in the journal. A token is stored before its step has ended."""
         names: list[str] = []
+        turns: Counter[str] = Counter()
         for tick in await self._ticks():
             if tick["type"] != "step_result":
                 continue
             name = tick.get("step_id") or tick["step_name"]
             returned = any(item["type"] == "result" and item["result"] for item in tick["result"])
             if returned and name not in self._routers:
-                turn = sum(earlier.startswith(name) for earlier in names) + 1
-                names.append(f"{name}{turn}" if name in self._loops else name)
+                turns[name] += 1
+                names.append(f"{name}{turns[name]}" if name in self._loops else name)
         return names
 
     async def _ticks(self) -> list[dict[str, Any]]:

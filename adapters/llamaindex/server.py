@@ -48,9 +48,9 @@ class ServerDriver:
         return await self._journal.stored()
 
     async def _serve(self) -> WorkflowServer:
-        """Start this process's server, which resumes the runs that were at work."""
+        """Start this process's server, which resumes the runs that were interrupted."""
         if self._server is None:
-            # A starting server passes over runs younger than this, and has no option for it.
+            # A starting server skips runs younger than this, and has no option for it.
             # At zero it acts as it would on a restart 30 s later.
             vars(llama_agents.server.server)["RESUME_FRESH_HANDLER_GRACE"] = timedelta(0)
             self._store = SqliteWorkflowStore(str(self._path))
@@ -58,12 +58,12 @@ class ServerDriver:
             self._server = WorkflowServer(workflow_store=self._store, persistence_backoff=[0, 0])
             self._server.add_workflow(WORKFLOW, self._workflow, [Question, Reply])
             await self._server.start()
-            # It resumes in the background, and tells nobody when it has looked at every run.
+            # It resumes runs in a background task, and has no public way to wait for that.
             await asyncio.gather(*filter(_is_resuming, asyncio.all_tasks()))
         return self._server
 
     async def _post(self, path: str, body: dict[str, Any]) -> str | None:
-        """Returns the server's refusal, if there is one."""
+        """Send a request, and return the server's refusal if there is one."""
         transport = httpx.ASGITransport((await self._serve()).app)
         async with httpx.AsyncClient(transport=transport, base_url="http://server") as client:
             response = await client.post(path, json=body)
@@ -77,13 +77,13 @@ class ServerDriver:
         ended = asyncio.create_task(self._ended(run_id))
         idle = asyncio.create_task(self._idle(run_id, replies))
         done, _ = await asyncio.wait([ended, idle], return_when=asyncio.FIRST_COMPLETED)
-        # `ended` is left alone: to cancel it would cancel the run.
+        # Do not cancel `ended`, because that would cancel the run.
         idle.cancel()
         await asyncio.gather(*done)
         return await self._journal.outcome()
 
     async def _ended(self, run_id: str) -> None:
-        """Wait for this process's copy of the run, whose end a failing store cannot record."""
+        """Wait for the run in this process, because a failing store cannot record its end."""
         try:
             await self._workflow.runtime.get_external_adapter(run_id).get_result()
         except RuntimeError as error:

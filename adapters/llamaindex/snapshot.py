@@ -1,34 +1,25 @@
 """The documented checkpoint loop: the application saves the context, and restores it to go on."""
 
 import asyncio
-import json
 from typing import Any
 
 from workflows import Context
 from workflows.context import JsonSerializer
-from workflows.events import (
-    Event,
-    StepState,
-    StepStateChanged,
-    UnhandledEvent,
-    WorkflowIdleEvent,
-)
+from workflows.events import Event, StepState, StepStateChanged, UnhandledEvent, WorkflowIdleEvent
 from workflows.handler import WorkflowHandler
 
+from resume_conform.adapters.common import LATEST, NOTHING_SAVED, JsonSnapshots
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
 from resume_conform.adapters.llamaindex.compiler import compile_plan
 from resume_conform.adapters.llamaindex.events import NO_SUCH_PAUSE, Question, Reply, subtype
 from resume_conform.adapters.llamaindex.state import State, read_state
-from resume_conform.adapters.snapshots import Snapshots
-
-NOTHING_SAVED = Outcome("refused", detail="no snapshot has been saved")
 
 
 class Marker(Event):
-    """No step takes it, so the run reports it once it has seen everything sent before it.
+    """An event that no step takes. The run reports it once it has read all earlier events.
 
     A restored run does not say that it is idle until an event arrives, or says so before it has
-    read the answer. An idle report that follows the marker is the true one.
+    read the answer. So the driver believes only an idle report that follows the marker.
     """
 
 
@@ -36,7 +27,7 @@ class SnapshotDriver:
     def __init__(self, setup: Setup) -> None:
         self._waits = setup.variant == "snapshot-wait"
         self._workflow = compile_plan(setup.plan, setup.bodies, waits=self._waits)
-        self._snapshots = Snapshots(setup.store)
+        self._snapshots = JsonSnapshots(setup.store)
         self._live: tuple[WorkflowHandler, asyncio.Task[Outcome]] | None = None
         self._asked: str | None = None
         self._markers = 0
@@ -45,11 +36,11 @@ class SnapshotDriver:
         return await self._send(self._workflow.run())
 
     async def recover(self) -> Outcome:
-        ctx = self._restore("latest")
+        ctx = self._restore(LATEST)
         if ctx is None:
             return NOTHING_SAVED
         if not ctx.is_running:
-            # To run a finished context is the documented way to begin a new run.
+            # Do not run a finished context: that is the documented way to begin a new run.
             return Outcome("done", (await ctx.store.get_state()).trail)
         return await self._send(self._workflow.run(ctx=ctx))
 
@@ -59,7 +50,7 @@ class SnapshotDriver:
         reply = kind(pause=pause, response=answer.value)
         if self._live and not self._live[0].is_done():
             return await self._send(self._live[0], reply)
-        ctx = self._restore(answer.pause.address if answer.by_address else "latest")
+        ctx = self._restore(answer.pause.address if answer.by_address else LATEST)
         if ctx is None:
             return NOTHING_SAVED
         if not ctx.is_running:
@@ -67,7 +58,7 @@ class SnapshotDriver:
         return await self._send(self._workflow.run(ctx=ctx), reply)
 
     async def inspect(self) -> Stored:
-        saved = self._load("latest")
+        saved = self._snapshots.load()
         if saved is None:
             return Stored(exists=False)
 
@@ -91,10 +82,10 @@ class SnapshotDriver:
         async for event in handler.stream_events(expose_internal=True):
             match event:
                 case StepStateChanged(step_state=StepState.NOT_RUNNING):
-                    self._save(handler, "latest")
+                    self._save(handler)
                 case Question():
                     self._asked = event.pause
-                    self._save(handler, f"at-{event.pause}", "latest")
+                    self._save(handler, f"at-{event.pause}")
                 case UnhandledEvent(event_type=Marker.__name__):
                     self._markers -= 1
                 case WorkflowIdleEvent() if not self._markers:
@@ -106,16 +97,10 @@ class SnapshotDriver:
 
     def _save(self, handler: WorkflowHandler, *names: str) -> None:
         # A restored run does not ask again, so the question is kept for the report.
-        data = json.dumps({"context": handler.ctx.to_dict(), "asked": self._asked}).encode()
-        for name in names:
-            self._snapshots.save(data, name)
-
-    def _load(self, name: str) -> Any:
-        data = self._snapshots.load(name)
-        return None if data is None else json.loads(data)
+        self._snapshots.save({"context": handler.ctx.to_dict(), "asked": self._asked}, *names)
 
     def _restore(self, name: str) -> Context[Any] | None:
-        saved = self._load(name)
+        saved = self._snapshots.load(name)
         if saved is None:
             return None
         self._asked = saved["asked"]

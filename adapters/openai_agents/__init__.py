@@ -12,7 +12,7 @@ _PROMISES = (
         Cause.FINISHED_STEP_RERAN,
         "broken",
         f"{_APPROVALS}#how-the-approval-flow-works",
-        "a run that is resumed from its state goes on from the point at which it stopped",
+        "a run that is resumed from its state goes on from where it stopped",
     ),
     Promise(
         Cause.ANSWER_MISDIRECTED,

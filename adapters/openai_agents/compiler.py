@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from agents import Agent, Tool, function_tool
 
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.openai_agents.model import CONFIRM, after_decision, scripted_model
+from resume_conform.adapters.openai_agents.model import acting_tool, asking_tool, scripted_model
 from resume_conform.adapters.openai_agents.transcript import APPROVED, Output
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
@@ -17,7 +17,7 @@ def compile_plan(name: str, plan: Plan, bodies: Bodies) -> Agent[None]:
             case Step() | Loop():
                 agent.tools.append(_step_tool(shape, bodies))
             case Approval():
-                agent.tools.extend(_gate_tools(shape, bodies))
+                agent.tools.extend(_approval_tools(shape, bodies))
             case Parallel(steps):
                 agent.tools.extend(_step_tool(step, bodies) for step in steps)
             case Nested():
@@ -37,10 +37,10 @@ def _step_tool(step: Step | Loop, bodies: Bodies) -> Tool:
     return _tool(step.name, run)
 
 
-def _gate_tools(gate: Approval, bodies: Bodies) -> Iterator[Tool]:
+def _approval_tools(approval: Approval, bodies: Bodies) -> Iterator[Tool]:
     async def act(trail: list[str | None], answers: list[str]) -> dict[str, list[str]]:
-        by_pause = dict(zip(gate.asks, answers, strict=True))
-        return {"tokens": [await bodies.arun(gate, trail, answers=by_pause)]}
+        by_pause = dict(zip(approval.asks, answers, strict=True))
+        return {"tokens": [await bodies.arun(approval, trail, answers=by_pause)]}
 
     async def act_once_approved(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
         return await act(trail, [APPROVED])
@@ -48,11 +48,11 @@ def _gate_tools(gate: Approval, bodies: Bodies) -> Iterator[Tool]:
     async def confirm(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
         return {"tokens": []}
 
-    name, gated = (gate.name, act_once_approved) if len(gate.asks) == 1 else (CONFIRM, confirm)
-    yield _tool(name, gated, needs_approval=True)
-    yield _tool(after_decision(gate), act)
-    if gate.before:
-        yield _step_tool(gate.before, bodies)
+    once_approved = act_once_approved if len(approval.asks) == 1 else confirm
+    yield _tool(asking_tool(approval), once_approved, needs_approval=True)
+    yield _tool(acting_tool(approval), act)
+    if approval.before:
+        yield _step_tool(approval.before, bodies)
 
 
 def _tool(name: str, function: Callable[..., object], *, needs_approval: bool = False) -> Tool:

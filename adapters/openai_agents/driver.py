@@ -1,7 +1,7 @@
 """The application around the runner: load the saved state, decide, run until it stops, save."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any, cast
 
 from agents import (
@@ -16,6 +16,7 @@ from agents import (
 )
 from openai.types.responses import ResponseFunctionToolCall
 
+from resume_conform.adapters.common import NOTHING_SAVED, JsonSnapshots
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
 from resume_conform.adapters.openai_agents.compiler import compile_plan
 from resume_conform.adapters.openai_agents.model import MAX_TURNS
@@ -26,46 +27,36 @@ from resume_conform.adapters.openai_agents.transcript import (
     tokens_in,
     tokens_saved,
 )
-from resume_conform.adapters.snapshots import Snapshots
 
 preload()
 
 State = RunState[Any, Agent[Any]]
 
-_LATEST = "latest"
-_NOTHING_SAVED = Outcome("refused", detail="no state has been saved")
-
-
-@dataclass(frozen=True)
-class _Saved:
-    state: str
-    final_output: str | None
-    """A state does not say through any public call that its run has ended."""
-
 
 class RunDriver:
     def __init__(self, setup: Setup) -> None:
-        self._agent = compile_plan("root", setup.plan, setup.bodies)
+        # No name in a plan begins with an underscore.
+        self._agent = compile_plan("_root", setup.plan, setup.bodies)
         self._streams = setup.variant == "streamed"
-        self._snapshots = Snapshots(setup.store)
+        self._snapshots = JsonSnapshots(setup.store)
 
     async def start(self) -> Outcome:
         return await self._run("begin")
 
     async def recover(self) -> Outcome:
-        saved = self._load(_LATEST)
+        saved = self._snapshots.load()
         if saved is None:
-            return _NOTHING_SAVED
-        if saved.final_output is not None:
-            return Outcome("done", tokens_in(saved.final_output))
+            return NOTHING_SAVED
+        if saved["final_output"] is not None:
+            return Outcome("done", tokens_in(saved["final_output"]))
         return await self._run(await self._restore(saved))
 
     async def answer(self, answer: Answer) -> Outcome:
-        at_pause, latest = self._load(answer.pause.address), self._load(_LATEST)
+        at_pause, latest = self._snapshots.load(answer.pause.address), self._snapshots.load()
         if at_pause is None or latest is None:
-            return _NOTHING_SAVED
+            return NOTHING_SAVED
         state = await self._restore(at_pause)
-        # The item that the approver was shown. Whether it is still pending is for the SDK to say.
+        # Use the item that the approver was shown, and let the SDK say whether it is still pending.
         item = next((i for i in state.get_interruptions() if _pause(i) == answer.pause), None)
         if item is None:
             return Outcome("refused", detail="the state saved at the pause came back without it")
@@ -78,14 +69,14 @@ class RunDriver:
         else:
             state.reject(item, rejection_message=f"{REJECTED}{answer.value}")
         if self._streams:
-            self._save(state, None, _LATEST)
+            self._save(state, final_output=None)
         return await self._run(state)
 
     async def inspect(self) -> Stored:
-        saved = self._load(_LATEST)
+        saved = self._snapshots.load()
         if saved is None:
             return Stored(exists=False)
-        trail = list(tokens_saved(json.loads(saved.state)))
+        trail = list(tokens_saved(json.loads(saved["state"])))
         try:
             await self._restore(saved)
         except UserError as complaint:
@@ -97,7 +88,7 @@ class RunDriver:
             result = await self._until_stopped(source)
             source = result.to_state()
             pauses = [_pause(item) for item in result.interruptions]
-            self._save(source, result.final_output, *(pause.address for pause in pauses), _LATEST)
+            self._save(source, result.final_output, *(pause.address for pause in pauses))
             if pauses:
                 return Outcome("paused", pauses=pauses)
             if result.final_output is not None:
@@ -114,16 +105,11 @@ class RunDriver:
         return result
 
     def _save(self, state: State, final_output: str | None, *names: str) -> None:
-        data = json.dumps(asdict(_Saved(state.to_string(), final_output))).encode()
-        for name in names:
-            self._snapshots.save(data, name)
+        # No public call says whether a state's run has ended, so the output is saved beside it.
+        self._snapshots.save({"state": state.to_string(), "final_output": final_output}, *names)
 
-    def _load(self, name: str) -> _Saved | None:
-        data = self._snapshots.load(name)
-        return None if data is None else _Saved(**json.loads(data))
-
-    async def _restore(self, saved: _Saved) -> State:
-        return await RunState.from_string(self._agent, saved.state)
+    async def _restore(self, saved: dict[str, Any]) -> State:
+        return await RunState.from_string(self._agent, saved["state"])
 
 
 def _call(item: ToolApprovalItem) -> ResponseFunctionToolCall:
@@ -131,5 +117,5 @@ def _call(item: ToolApprovalItem) -> ResponseFunctionToolCall:
 
 
 def _pause(item: ToolApprovalItem) -> Pause:
-    """Its address is the call's id, which also names the snapshot taken at the pause."""
+    """A pause's address is the call's id, which also names the snapshot taken at the pause."""
     return Pause(json.loads(_call(item).arguments)["ask"], address=_call(item).call_id)

@@ -58,7 +58,7 @@ class Transcript:
 
 
 def tokens_in(text: str) -> list[object]:
-    """Text that no tool of ours wrote is passed on as a token, for the scorer to see."""
+    """The tokens in a tool's output. Unexpected text becomes a token, so the scorer sees it."""
     try:
         value = json.loads(text)
     except json.JSONDecodeError:

@@ -13,7 +13,7 @@ _PROMISES = (
         Cause.STEPS_SKIPPED,
         "broken",
         f"{_TUTORIAL}/teams.html#resuming-a-team",
-        "a stopped team that is run again with no task carries on from the point it had reached",
+        "a stopped team that is run again with no task carries on from where it had stopped",
     ),
 )
 

@@ -2,36 +2,36 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.base import Response
 from autogen_agentchat.messages import BaseChatMessage, HandoffMessage, TextMessage
 from autogen_core import CancellationToken
 
-from resume_conform.adapters.autogen.thread import (
-    AGAIN,
-    ENOUGH,
-    PAUSE,
-    STEP,
-    USER,
-    Dumped,
-    trail_of,
-)
+from resume_conform.adapters.autogen import thread
+from resume_conform.adapters.common import output_for
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Approval, Branch, Loop, Step
 
+S = TypeVar("S", bound=Step | Approval | Loop | Branch)
+History = list[thread.Dumped]
 
-class ScriptedAgent(BaseChatAgent):
+
+class ScriptedAgent(BaseChatAgent, Generic[S]):
     """Keeps what it has heard and said, because a team passes an agent only the new messages."""
 
-    def __init__(self, name: str, bodies: Bodies) -> None:
+    name_prefix = ""
+
+    def __init__(self, shape: S, bodies: Bodies) -> None:
+        name = self.name_prefix + shape.name
         super().__init__(name, description=name)
+        self._shape = shape
         self._bodies = bodies
-        self._history: list[Dumped] = []
+        self._history: History = []
 
     @abstractmethod
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage: ...
+    async def reply(self, history: History) -> BaseChatMessage: ...
 
     @property
     def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
@@ -55,77 +55,49 @@ class ScriptedAgent(BaseChatAgent):
         self._history = list(state["history"])
 
     def _publish(self, token: str) -> TextMessage:
-        return TextMessage(source=self.name, content=token, metadata={STEP: self.name})
+        return TextMessage(source=self.name, content=token, metadata={thread.STEP: self.name})
 
 
-class StepAgent(ScriptedAgent):
-    def __init__(self, step: Step, bodies: Bodies) -> None:
-        super().__init__(step.name, bodies)
-        self._step = step
-
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage:
-        output = history[-1]["content"] if self._step.takes_output and history else None
-        return self._publish(await self._bodies.arun(self._step, trail_of(history), output=output))
+class StepAgent(ScriptedAgent[Step]):
+    async def reply(self, history: History) -> BaseChatMessage:
+        trail = thread.trail_of(history)
+        output = output_for(self._shape, trail)
+        return self._publish(await self._bodies.arun(self._shape, trail, output=output))
 
 
-class AskingAgent(ScriptedAgent):
-    """The first half of a gate: hands off to the user, which stops the team."""
+class AskingAgent(ScriptedAgent[Approval]):
+    """The first half of an approval: hands off to the user, which stops the team."""
 
-    def __init__(self, gate: Approval, bodies: Bodies) -> None:
-        super().__init__(f"ask_before_{gate.name}", bodies)
-        (self._ask,) = gate.asks
-        self._before = gate.before
+    name_prefix = "_ask_before_"  # No name in a plan begins with an underscore.
 
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage:
-        content, metadata = f"{self._ask}?", {PAUSE: self._ask}
-        if self._before:
-            content = await self._bodies.arun(self._before, trail_of(history))
-            metadata[STEP] = self._before.name
-        return HandoffMessage(source=self.name, target=USER, content=content, metadata=metadata)
+    async def reply(self, history: History) -> BaseChatMessage:
+        (ask,) = self._shape.asks
+        text, metadata = f"{ask}?", {thread.PAUSE: ask}
+        if before := self._shape.before:
+            text = await self._bodies.arun(before, thread.trail_of(history))
+            metadata[thread.STEP] = before.name
+        return HandoffMessage(source=self.name, target=thread.USER, content=text, metadata=metadata)
 
 
-class GatedAgent(ScriptedAgent):
-    """The second half of a gate: acts on what the user has just said."""
+class ActingAgent(ScriptedAgent[Approval]):
+    """The second half of an approval: acts on what the user has just said."""
 
-    def __init__(self, gate: Approval, bodies: Bodies) -> None:
-        super().__init__(gate.name, bodies)
-        self._gate = gate
-
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage:
-        answer = history[-1]["content"] if history and history[-1]["source"] == USER else None
-        answers = dict.fromkeys(self._gate.asks, answer)
-        token = await self._bodies.arun(self._gate, trail_of(history), answers=answers)
+    async def reply(self, history: History) -> BaseChatMessage:
+        answered = history and history[-1]["source"] == thread.USER
+        answers = dict.fromkeys(self._shape.asks, history[-1]["content"] if answered else None)
+        token = await self._bodies.arun(self._shape, thread.trail_of(history), answers=answers)
         return self._publish(token)
 
 
-class LoopAgent(ScriptedAgent):
-    def __init__(self, loop: Loop, bodies: Bodies) -> None:
-        super().__init__(loop.name, bodies)
-        self._loop = loop
-
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage:
-        trail = trail_of(history)
-        token = await self._bodies.arun(self._loop, trail)
-        return self._publish(token + (AGAIN if self._loop.goes_on([*trail, token]) else ENOUGH))
+class LoopAgent(ScriptedAgent[Loop]):
+    async def reply(self, history: History) -> BaseChatMessage:
+        trail = thread.trail_of(history)
+        token = await self._bodies.arun(self._shape, trail)
+        cue = thread.AGAIN if self._shape.goes_on([*trail, token]) else thread.ENOUGH
+        return self._publish(token + cue)
 
 
-class RouterAgent(ScriptedAgent):
-    def __init__(self, branch: Branch, bodies: Bodies) -> None:
-        super().__init__(branch.name, bodies)
-        self._branch = branch
-
-    async def reply(self, history: Sequence[Dumped]) -> BaseChatMessage:
-        return TextMessage(
-            source=self.name, content=self.cue(await self._bodies.aroute(self._branch))
-        )
-
-    @staticmethod
-    def cue(arm: str) -> str:
-        """Conditions match substrings. The brackets keep one name from matching another."""
-        return f"[{arm}]"
-
-
-def agents_in_turn(shape: Step | Approval, bodies: Bodies) -> list[ScriptedAgent]:
-    if isinstance(shape, Approval):
-        return [AskingAgent(shape, bodies), GatedAgent(shape, bodies)]
-    return [StepAgent(shape, bodies)]
+class RouterAgent(ScriptedAgent[Branch]):
+    async def reply(self, history: History) -> BaseChatMessage:
+        arm = await self._bodies.aroute(self._shape)
+        return TextMessage(source=self.name, content=thread.cue_for(arm))

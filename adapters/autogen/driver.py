@@ -1,18 +1,14 @@
 """The application around a team: load the saved state, run a turn, save, and so on."""
 
-import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from autogen_agentchat.teams import BaseGroupChat
 
-from resume_conform.adapters.autogen.teams import TEAMS
+from resume_conform.adapters.autogen.teams import graphflow, round_robin
 from resume_conform.adapters.autogen.thread import PAUSE, thread_in, trail_of
+from resume_conform.adapters.common import LATEST, NOTHING_SAVED, JsonSnapshots
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
-from resume_conform.adapters.snapshots import Snapshots
-
-_TASK = "begin"
-_LATEST = "latest"
 
 
 @dataclass(frozen=True)
@@ -45,25 +41,23 @@ class TeamDriver:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._snapshots = Snapshots(setup.store)
+        self._snapshots = JsonSnapshots(setup.store)
 
     async def start(self) -> Outcome:
-        return await self._run(self._load(_LATEST), _TASK)
+        return await self._run(self._load(LATEST), task="begin")
 
     async def recover(self) -> Outcome:
-        stop = self._load(_LATEST)
+        stop = self._load(LATEST)
         if stop is None:
-            return Outcome("refused", detail="no state has been saved")
-        return await self._run(stop, None) if stop.is_between_turns else stop.outcome()
+            return NOTHING_SAVED
+        return await self._run(stop, task=None) if stop.is_between_turns else stop.outcome()
 
     async def answer(self, answer: Answer) -> Outcome:
-        stop = self._load(answer.pause.address if answer.by_address else _LATEST)
-        if stop is None:
-            return Outcome("refused", detail="no state has been saved")
-        return await self._run(stop, answer.value)
+        stop = self._load(answer.pause.address if answer.by_address else LATEST)
+        return await self._run(stop, task=answer.value) if stop else NOTHING_SAVED
 
     async def inspect(self) -> Stored:
-        stop = self._load(_LATEST)
+        stop = self._load(LATEST)
         if stop is None:
             return Stored(exists=False)
         trail = trail_of(thread_in(stop.state))
@@ -78,24 +72,20 @@ class TeamDriver:
         team = self._new_team()
         if stop:
             await team.load_state(stop.state)
-        stop = await self._take_turn(team, task)
-        while stop.is_between_turns:
-            stop = await self._take_turn(team, None)
-        return stop.outcome()
-
-    async def _take_turn(self, team: BaseGroupChat, task: str | None) -> _Stop:
-        result = await team.run(task=task)
-        stop = _Stop(dict(await team.save_state()), result.stop_reason or "")
-        # Some releases leave datetimes in the state. They load again from strings.
-        data = json.dumps(asdict(stop), default=str).encode()
-        if pause := stop.pause:
-            self._snapshots.save(data, pause.address)
-        self._snapshots.save(data, _LATEST)
-        return stop
+        while True:
+            result = await team.run(task=task)
+            stop = _Stop(dict(await team.save_state()), result.stop_reason or "")
+            names = [stop.pause.address] if stop.pause else []
+            # Some releases leave datetimes in the state. They load again from strings.
+            self._snapshots.save(asdict(stop), *names, default=str)
+            if not stop.is_between_turns:
+                return stop.outcome()
+            task = None
 
     def _new_team(self) -> BaseGroupChat:
-        return TEAMS[self._setup.variant](self._setup.plan, self._setup.bodies)
+        compile_plan = graphflow if self._setup.variant == "graphflow" else round_robin
+        return compile_plan(self._setup.plan, self._setup.bodies)
 
     def _load(self, name: str) -> _Stop | None:
-        data = self._snapshots.load(name)
-        return None if data is None else _Stop(**json.loads(data))
+        saved = self._snapshots.load(name)
+        return None if saved is None else _Stop(**saved)

@@ -1,8 +1,8 @@
 """Compiles a plan to a team that stops after every turn, which is when it may be saved."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.conditions import HandoffTermination, SourceMatchTermination
 from autogen_agentchat.teams import (
     BaseGroupChat,
@@ -12,32 +12,21 @@ from autogen_agentchat.teams import (
     RoundRobinGroupChat,
 )
 
-from resume_conform.adapters.autogen.agents import (
-    LoopAgent,
-    RouterAgent,
-    ScriptedAgent,
-    StepAgent,
-    agents_in_turn,
-)
-from resume_conform.adapters.autogen.thread import AGAIN, ENOUGH, USER
+from resume_conform.adapters.autogen import agents
+from resume_conform.adapters.autogen.thread import AGAIN, ENOUGH, USER, cue_for
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Approval, Branch, Loop, Parallel, Plan, Shape, Step
 
-# Since 0.6.2 the edges say when their target is ready. Before that the node did.
+# Whether a node waits for all its edges or for any is set on the edges since 0.6.2, and on the node
+# before that.
 _EDGES_ACTIVATE = "activation_group" in DiGraphEdge.model_fields
 
 
 def round_robin(plan: Plan, bodies: Bodies) -> BaseGroupChat:
-    agents: list[ScriptedAgent] = []
-    for shape in plan:
-        if not isinstance(shape, Step | Approval):
-            raise NotImplementedError(f"a round-robin team cannot express {shape}")
-        agents += agents_in_turn(shape, bodies)
-    # A round robin has no end of its own.
-    last_has_spoken = SourceMatchTermination([agents[-1].name])
-    return RoundRobinGroupChat(
-        [*agents], termination_condition=HandoffTermination(USER) | last_has_spoken, max_turns=1
-    )
+    members = [agent for shape in plan for agent in _agents_for(shape, bodies)]
+    # A round robin would go round for ever, so end it once the last agent has spoken.
+    stop = HandoffTermination(USER) | SourceMatchTermination([members[-1].name])
+    return RoundRobinGroupChat([*members], termination_condition=stop, max_turns=1)
 
 
 def graphflow(plan: Plan, bodies: Bodies) -> BaseGroupChat:
@@ -53,10 +42,14 @@ def graphflow(plan: Plan, bodies: Bodies) -> BaseGroupChat:
     )
 
 
-TEAMS: Mapping[str, Callable[[Plan, Bodies], BaseGroupChat]] = {
-    "round-robin": round_robin,
-    "graphflow": graphflow,
-}
+def _agents_for(shape: Shape, bodies: Bodies) -> list[BaseChatAgent]:
+    """The agents of a step or an approval, in the order in which they speak."""
+    match shape:
+        case Step():
+            return [agents.StepAgent(shape, bodies)]
+        case Approval():
+            return [agents.AskingAgent(shape, bodies), agents.ActingAgent(shape, bodies)]
+    raise NotImplementedError(f"this team cannot express {shape}")
 
 
 @dataclass(frozen=True)
@@ -75,26 +68,24 @@ class _Graph:
 
     def add(self, shape: Shape, entry: _Exits) -> _Exits:
         match shape:
-            case Step() | Approval():
-                for agent in agents_in_turn(shape, self._bodies):
-                    entry = _Exits((self._node(agent, entry),))
-                return entry
             case Parallel(steps=steps):
                 return _Exits(tuple(self._step(step, entry) for step in steps))
             case Branch(arms=arms):
-                router = (self._node(RouterAgent(shape, self._bodies), entry),)
-                ends = [self._step(arm, _Exits(router, RouterAgent.cue(arm.name))) for arm in arms]
+                router = (self._node(agents.RouterAgent(shape, self._bodies), entry),)
+                ends = [self._step(arm, _Exits(router, cue_for(arm.name))) for arm in arms]
                 return _Exits(tuple(ends), one_is_enough=True)
             case Loop():
-                name = self._node(LoopAgent(shape, self._bodies), entry)
+                name = self._node(agents.LoopAgent(shape, self._bodies), entry)
                 self._back_edge(name)
                 return _Exits((name,), ENOUGH)
-        raise NotImplementedError(f"a GraphFlow cannot express {shape}")
+        for agent in _agents_for(shape, self._bodies):
+            entry = _Exits((self._node(agent, entry),))
+        return entry
 
     def _step(self, step: Step, entry: _Exits) -> str:
-        return self._node(StepAgent(step, self._bodies), entry)
+        return self._node(agents.StepAgent(step, self._bodies), entry)
 
-    def _node(self, agent: ScriptedAgent, entry: _Exits) -> str:
+    def _node(self, agent: BaseChatAgent, entry: _Exits) -> str:
         self.builder.add_node(agent, activation="any" if entry.one_is_enough else "all")
         for source in entry.sources:
             if entry.one_is_enough and _EDGES_ACTIVATE:
@@ -104,9 +95,9 @@ class _Graph:
         return agent.name
 
     def _back_edge(self, name: str) -> None:
-        """Left to the defaults, the node would wait for this edge before its first turn."""
+        """Add a loop's edge to itself, such that the first turn does not wait for that edge."""
         if _EDGES_ACTIVATE:
-            self.builder.add_edge(name, name, AGAIN, activation_group="again")
+            self.builder.add_edge(name, name, AGAIN, activation_group="back-edge")
         else:
             self.builder.add_edge(name, name, AGAIN)
             self.builder.nodes[name].activation = "any"

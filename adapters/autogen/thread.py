@@ -18,6 +18,11 @@ AGAIN = " [again]"
 ENOUGH = " [enough]"
 
 
+def cue_for(arm: str) -> str:
+    """A router's message. Edges match by substring, so brackets keep the arms' names apart."""
+    return f"[{arm}]"
+
+
 def thread_in(state: Mapping[str, Any]) -> list[Dumped]:
     """The thread in a team's saved state. The manager holds it, under a name that varies."""
     members = state["agent_states"].values()

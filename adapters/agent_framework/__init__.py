@@ -5,7 +5,7 @@ from resume_conform.ledger.causes import Cause, Promise
 
 _DOCS = "https://learn.microsoft.com/agent-framework"
 
-_FILE, _MEMORY = Backend("json"), Backend("memory", kind="memory")
+_FILE = Backend("json")
 _RECOVER_CALL = "workflow.run(checkpoint_id=latest.checkpoint_id)"
 
 _NO_FORK = {
@@ -94,7 +94,7 @@ ADAPTER = Adapter(
         _graph(
             "graph-live",
             "WorkflowBuilder; an answer goes to the instance that paused, and names no checkpoint.",
-            _MEMORY,
+            Backend("memory", kind="memory"),
         ),
         _functional("functional", "@workflow and @step; an answer names the latest checkpoint."),
         _functional(

@@ -1,7 +1,6 @@
 """The documented calls that start, recover, answer and read a run."""
 
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from agent_framework import (
@@ -16,13 +15,12 @@ from agent_framework import (
 
 from resume_conform.adapters.agent_framework import functional, graph
 from resume_conform.adapters.agent_framework.executors import Question
+from resume_conform.adapters.common import preimport
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
 
 _NAME = "plan"
 
-# Load once, before the fork, what every worker would load at its first write.
-for module in ("agent_framework._workflows._checkpoint_encoding", "concurrent.futures.thread"):
-    import_module(module)
+preimport("agent_framework._workflows._checkpoint_encoding", "concurrent.futures.thread")
 
 
 class WorkflowDriver:
@@ -70,10 +68,10 @@ class WorkflowDriver:
         latest = await self._storage.get_latest(workflow_name=_NAME)
         if latest is None:
             return Stored(exists=damage is not None, damage=damage)
-        return Stored(True, self._api.tokens(latest), damage=damage)
+        return Stored(exists=True, trail=self._api.tokens(latest), damage=damage)
 
     async def _damage(self) -> str | None:
-        """`get_latest` passes over a file that it cannot read, so load each one by its id."""
+        """Load each checkpoint by its id, because `get_latest` skips a file that it cannot read."""
         for file in self._setup.store.glob("*.json"):
             try:
                 await self._storage.load(file.stem)

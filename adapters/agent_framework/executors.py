@@ -9,6 +9,7 @@ from typing import Any, Never
 
 from agent_framework import Executor, WorkflowContext, handler, response_handler
 
+from resume_conform.adapters.common import output_for
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Approval, Loop, Step
 
@@ -19,7 +20,7 @@ TRAIL = "trail"
 class Question:
     pause: str
     answers: dict[str, str]
-    """To the gate's earlier pauses. The framework stores a request, and hands it to its handler."""
+    """The approval's earlier answers. They survive because the framework stores each request."""
 
 
 def _append(ctx: WorkflowContext[Any], *tokens: str) -> None:
@@ -44,17 +45,17 @@ class _WithBodies(Executor):
 class Work(_WithBodies):
     @handler
     async def work(self, message: list[str], ctx: WorkflowContext[list[str]]) -> None:
-        takes_output = isinstance(self._shape, Step) and self._shape.takes_output
-        output = message[-1] if takes_output and message else None
+        output = output_for(self._shape, message)
         await ctx.send_message(await self._fire(self._shape, ctx, output=output))
 
 
 class Join(_WithBodies):
-    """A fan-in delivers the messages of all its sources as one list."""
+    """The step after a Parallel. A fan-in delivers the messages of all its sources as one list."""
 
     @handler
     async def join(self, messages: list[list[str]], ctx: WorkflowContext[list[str]]) -> None:
-        await ctx.send_message(await self._fire(self._shape, ctx))
+        output = output_for(self._shape, messages[-1])
+        await ctx.send_message(await self._fire(self._shape, ctx, output=output))
 
 
 class Ask(_WithBodies):
@@ -87,7 +88,7 @@ class Merge(Executor):
 
 
 class Finish(Executor):
-    """Yields the result, so that the last step sends a stored message like any other."""
+    """Yields the result. Outputs are not checkpointed, so the last step sends a message instead."""
 
     @handler
     async def finish(self, message: list[str], ctx: WorkflowContext[Never, list[str]]) -> None:

@@ -1,7 +1,6 @@
 """A plan as a functional workflow, and what its checkpoints hold."""
 
 import asyncio
-from collections.abc import Iterator
 from contextvars import ContextVar
 
 from agent_framework import (
@@ -14,46 +13,35 @@ from agent_framework import (
 )
 
 from resume_conform.adapters.agent_framework.executors import Question
+from resume_conform.adapters.common import output_for, shapes_of
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
 # A step's result is cached under its code and arguments, so steps take plain data and close over
-# nothing. They find their shape and their body here.
-_scope: ContextVar[tuple[dict[str, Shape], Bodies]] = ContextVar("scope")
+# nothing. They look up their shape and their body here instead.
+_scope: ContextVar[tuple[Plan, Bodies]] = ContextVar("scope")
 
 
 def build(
     name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None
 ) -> FunctionalWorkflow:
     async def main(trail: list[str]) -> list[str]:
-        _scope.set((dict(_by_name(plan)), bodies))
+        _scope.set((plan, bodies))
         return await _play(plan, trail)
 
     return workflow(name=name)(main).build(checkpoint_storage=storage)
 
 
-def _by_name(plan: Plan) -> Iterator[tuple[str, Shape]]:
-    for shape in plan:
-        match shape:
-            case Parallel(steps=inner) | Branch(arms=inner):
-                yield from _by_name(inner)
-            case Nested():
-                yield shape.name, shape
-                yield from _by_name(shape.plan)
-            case _:
-                yield shape.name, shape
-
-
 async def _play(plan: Plan, trail: list[str]) -> list[str]:
-    """Each step returns the tokens that it adds."""
+    """Run the plan and return its trail. Each `@step` returns the tokens that it adds."""
     _, bodies = _scope.get()
     added: list[str] = []
     for shape in plan:
         match shape:
             case Step():
-                added = await _work(shape.name, trail, added[-1] if shape.takes_output else None)
+                added = await _work(shape.name, trail, output_for(shape, added))
             case Approval():
-                added = await _gate(shape.name, trail)
+                added = await _approval(shape.name, trail)
             case Loop():
                 added = []
                 while shape.goes_on(added):
@@ -71,30 +59,26 @@ async def _play(plan: Plan, trail: list[str]) -> list[str]:
 
 @step
 async def _work(name: str, trail: list[str], output: str | None = None) -> list[str]:
-    shapes, bodies = _scope.get()
-    shape = shapes[name]
-    assert isinstance(shape, Step | Loop)
+    plan, bodies = _scope.get()
+    shape = (shapes_of(plan, Step) | shapes_of(plan, Loop))[name]
     return [await bodies.arun(shape, trail, output=output)]
 
 
 @step
-async def _gate(name: str, trail: list[str], ctx: RunContext) -> list[str]:
-    shapes, bodies = _scope.get()
-    gate = shapes[name]
-    assert isinstance(gate, Approval)
-    added = [await bodies.arun(gate.before, trail)] if gate.before else []
+async def _approval(name: str, trail: list[str], ctx: RunContext) -> list[str]:
+    plan, bodies = _scope.get()
+    approval = shapes_of(plan, Approval)[name]
+    added = [await bodies.arun(approval.before, trail)] if approval.before else []
     answers: dict[str, str] = {}
-    for pause in gate.asks:
+    for pause in approval.asks:
         answers[pause] = await ctx.request_info(Question(pause, dict(answers)), str)
-    return [*added, await bodies.arun(gate, trail + added, answers=answers)]
+    return [*added, await bodies.arun(approval, trail + added, answers=answers)]
 
 
 @step
 async def _nested(name: str) -> list[str]:
-    shapes, _ = _scope.get()
-    nested = shapes[name]
-    assert isinstance(nested, Nested)
-    return await _play(nested.plan, [])
+    plan, _ = _scope.get()
+    return await _play(shapes_of(plan, Nested)[name].plan, [])
 
 
 def tokens(checkpoint: WorkflowCheckpoint) -> list[object]:

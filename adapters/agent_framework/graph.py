@@ -16,7 +16,7 @@ from agent_framework import (
 
 from resume_conform.adapters.agent_framework.executors import TRAIL, Ask, Finish, Join, Merge, Work
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
 
 
 def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None) -> Workflow:
@@ -36,7 +36,7 @@ def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | No
                 builder.add_fan_in_edges(list(ends), join)
                 ends[:] = [join]
             case Step():
-                follow(Work(shape, bodies), _over(previous) if isinstance(previous, Loop) else None)
+                follow(Work(shape, bodies), _exit_condition(previous))
             case Approval():
                 follow(Ask(shape, bodies))
             case Loop():
@@ -52,16 +52,17 @@ def build(name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | No
                 builder.add_switch_case_edge_group(ends[0], [*cases, Default(arms[-1])])
                 ends[:] = arms
             case Nested():
-                # With no storage of its own: the parent's checkpoints take in the child's state.
+                # The child gets no storage, because the parent's checkpoints include its state.
                 child = build(shape.name, shape.plan, bodies, None)
                 follow(WorkflowExecutor(child, shape.name, propagate_request=True))
                 follow(Merge(f"merge-{shape.name}"))
-    follow(Finish("finish"))
+    # The hyphens keep these ids apart from the plan's names, which are identifiers.
+    follow(Finish(f"finish-{name}"), _exit_condition(plan[-1]))
     return builder.build()
 
 
-def _over(loop: Loop) -> Callable[[list[str]], bool]:
-    return lambda trail: not loop.goes_on(trail)
+def _exit_condition(shape: Shape) -> Callable[[list[str]], bool] | None:
+    return (lambda trail: not shape.goes_on(trail)) if isinstance(shape, Loop) else None
 
 
 def _leads_to(arm: str, branch: Branch, bodies: Bodies) -> Callable[[list[str]], bool]:

@@ -37,7 +37,7 @@ ADAPTER = Adapter(
     variants=(FILE,),
     environment={"LOGFIRE_SEND_TO_LOGFIRE": "false"},
     unsupported_releases={
-        # The bound takes in the 2.0 betas, which already lack it.
+        # The range includes the 2.0 betas, which already lack persistence.
         ">=2.0.0.dev0": "pydantic-graph 2.0 removed state persistence, so no run can be resumed.",
     },
     runs_by_default=True,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,9 @@ from pydantic_graph.graph import Graph, GraphRun
 from pydantic_graph.persistence import NodeSnapshot, Snapshot
 from pydantic_graph.persistence.file import FileStatePersistence
 
+from resume_conform.adapters.common import preimport
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
-from resume_conform.adapters.pydantic_graph.nodes import (
-    NODES,
-    Act,
-    State,
-    Turn,
-    Wait,
-    Work,
-    Workflow,
-)
+from resume_conform.adapters.pydantic_graph.nodes import NODES, Act, State, Wait, Work, Workflow
 
 
 @dataclass
@@ -30,13 +22,12 @@ class UncheckedState:
 
 
 GRAPH = Graph[State, Workflow, None](nodes=NODES, name="plan", state_type=State)
-# Never run. Its types let load_all() show a state that the real graph's types reject.
+# This graph is never run. Its loose types let load_all() show a state that the real ones reject.
 UNCHECKED = Graph[Any, Workflow, None](nodes=NODES, name="unchecked", state_type=UncheckedState)
 
-# Load once, before the fork, what every worker would load at its first write. No file is touched.
+# Build the schemas once in the fork server, not in every worker. No file is touched.
 FileStatePersistence[State, None](Path()).set_graph_types(GRAPH)
-for module in ("anyio._backends._asyncio", "anyio._core._fileio", "concurrent.futures.thread"):
-    import_module(module)
+preimport("anyio._backends._asyncio", "anyio._core._fileio", "concurrent.futures.thread")
 
 
 class FileDriver:
@@ -45,10 +36,7 @@ class FileDriver:
         self._workflow = Workflow(setup.plan, setup.bodies)
 
     async def start(self) -> Outcome:
-        async with GRAPH.iter(
-            self._workflow.first(), state=State(), deps=self._workflow, persistence=self._open()
-        ) as run:
-            return await self._drive(run)
+        return await self._run_from(self._workflow.first, State(), self._open())
 
     async def recover(self) -> Outcome:
         async with GRAPH.iter_from_persistence(self._open(), deps=self._workflow) as run:
@@ -61,16 +49,11 @@ class FileDriver:
             return Outcome("refused", detail="load_next() returned None")
         # As in the documented recipe, whatever was loaded gets the answer, unchecked.
         if isinstance(snapshot.node, Wait):
-            gate = snapshot.node.name
+            name = snapshot.node.name
         else:
-            gate = self._workflow.gate_asking(answer.pause.name)
-        async with GRAPH.iter(
-            Act(gate, answer.value),
-            state=snapshot.state,
-            deps=self._workflow,
-            persistence=persistence,
-        ) as run:
-            return await self._drive(run)
+            approvals = self._workflow.approvals.values()
+            name = next(each.name for each in approvals if answer.pause.name in each.asks)
+        return await self._run_from(Act(name, answer.value), snapshot.state, persistence)
 
     async def inspect(self) -> Stored:
         damage = None
@@ -84,12 +67,19 @@ class FileDriver:
                 return Stored(exists=True, damage=damage)
         if not snapshots:
             return Stored(exists=False)
-        return Stored(True, snapshots[-1].state.trail, self._finished(snapshots), damage)
+        trail = snapshots[-1].state.trail
+        return Stored(exists=True, trail=trail, finished=self._finished(snapshots), damage=damage)
 
     def _open(self, graph: Graph[Any, Workflow, None] = GRAPH) -> FileStatePersistence[Any, None]:
         persistence = FileStatePersistence[Any, None](self._file)
         persistence.set_graph_types(graph)
         return persistence
+
+    async def _run_from(
+        self, node: Work | Act, state: State, store: FileStatePersistence[Any, None]
+    ) -> Outcome:
+        async with GRAPH.iter(node, state=state, deps=self._workflow, persistence=store) as run:
+            return await self._drive(run)
 
     async def _drive(self, run: GraphRun[State, Workflow, None]) -> Outcome:
         while True:
@@ -97,17 +87,17 @@ class FileDriver:
             if isinstance(node, End):
                 return Outcome("done", trail=run.state.trail)
             if isinstance(node, Wait):
-                return Outcome("paused", pauses=[Pause(self._workflow.gates[node.name].asks[0])])
+                (ask,) = self._workflow.approvals[node.name].asks
+                return Outcome("paused", pauses=[Pause(ask)])
 
     def _finished(self, snapshots: Sequence[Snapshot[Any, None]]) -> list[str]:
-        """A node is marked a success one write before the state that it left is stored."""
+        """The steps marked a success. That mark is written before the state that they left."""
         names = []
         for snapshot in snapshots:
             if isinstance(snapshot, NodeSnapshot) and snapshot.status == "success":
                 match snapshot.node:
+                    case Work(name=name) if loop := self._workflow.loops.get(name):
+                        names.append(f"{name}{loop.turns_taken(snapshot.state.trail) + 1}")
                     case Work(name=name) | Act(name=name):
                         names.append(name)
-                    case Turn(name=name):
-                        taken = self._workflow.loops[name].turns_taken(snapshot.state.trail)
-                        names.append(f"{name}{taken + 1}")
         return names

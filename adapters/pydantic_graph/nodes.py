@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from pydantic_graph import BaseNode, End, GraphRunContext
 
+from resume_conform.adapters.common import output_for, shapes_of
 from resume_conform.adapters.driver import Bodies
-from resume_conform.adapters.plan import Approval, Branch, Loop, Plan, Step
+from resume_conform.adapters.plan import Approval, Branch, Loop, Plan, Shape, Step
 
 
 @dataclass
@@ -20,47 +21,31 @@ class Workflow:
 
     def __init__(self, plan: Plan, bodies: Bodies) -> None:
         self.bodies = bodies
-        self.steps: dict[str, Step] = {}
-        self.loops: dict[str, Loop] = {}
-        self.branches: dict[str, Branch] = {}
-        self.gates: dict[str, Approval] = {}
-        self._first = plan[0]
-        self._successors: dict[str, object] = {}
+        self.steps = shapes_of(plan, Step)
+        self.loops = shapes_of(plan, Loop)
+        self.branches = shapes_of(plan, Branch)
+        self.approvals = shapes_of(plan, Approval)
+        assert isinstance(plan[0], Step)
+        self.first = Work(plan[0].name)
+        self._successors: dict[str, Shape | None] = {}
         for shape, successor in zip(plan, (*plan[1:], None), strict=True):
             match shape:
-                case Step():
-                    self.steps[shape.name] = shape
-                case Loop():
-                    self.loops[shape.name] = shape
-                case Approval(asks=(_,), before=None):
-                    self.gates[shape.name] = shape
+                case Step() | Loop() | Approval(asks=(_,), before=None):
+                    self._successors[shape.name] = successor
                 case Branch():
-                    self.branches[shape.name] = shape
-                    for arm in shape.arms:
-                        self.steps[arm.name] = arm
-                        self._successors[arm.name] = successor
+                    self._successors |= {arm.name: successor for arm in shape.arms}
                 case _:
                     raise NotImplementedError(f"pydantic-graph cannot express {shape}")
-            self._successors[shape.name] = successor
-
-    def first(self) -> Work:
-        assert isinstance(self._first, Step)
-        return Work(self._first.name)
 
     def after(self, name: str, output: str) -> Next:
-        match self._successors[name]:
-            case Step(name=step, takes_output=takes_output):
-                return Work(step, output if takes_output else None)
-            case Loop(name=loop):
-                return Turn(loop)
-            case Branch(name=branch):
-                return Route(branch)
-            case Approval(name=gate):
-                return Wait(gate)
+        match successor := self._successors[name]:
+            case Step() | Loop():
+                return Work(successor.name, output_for(successor, [output]))
+            case Branch():
+                return Route(successor.name)
+            case Approval():
+                return Wait(successor.name)
         return End(None)
-
-    def gate_asking(self, pause: str) -> str:
-        return next(gate.name for gate in self.gates.values() if pause in gate.asks)
 
 
 Node = BaseNode[State, Workflow, None]
@@ -69,26 +54,18 @@ Context = GraphRunContext[State, Workflow]
 
 @dataclass
 class Work(Node):
+    """Runs a step, or one turn of a loop."""
+
     name: str
     output: str | None = None
     """A node hands a value on as a field of the node that it returns."""
 
     async def run(self, ctx: Context) -> Next:
-        trail = ctx.state.trail
-        token = await ctx.deps.bodies.arun(
-            ctx.deps.steps[self.name], trail, output=self.output, write=trail.append
-        )
+        step, trail = (ctx.deps.steps | ctx.deps.loops)[self.name], ctx.state.trail
+        token = await ctx.deps.bodies.arun(step, trail, output=self.output, write=trail.append)
+        if isinstance(step, Loop) and step.goes_on(trail):
+            return Work(self.name)
         return ctx.deps.after(self.name, token)
-
-
-@dataclass
-class Turn(Node):
-    name: str
-
-    async def run(self, ctx: Context) -> Next:
-        loop, trail = ctx.deps.loops[self.name], ctx.state.trail
-        token = await ctx.deps.bodies.arun(loop, trail, write=trail.append)
-        return Turn(self.name) if loop.goes_on(trail) else ctx.deps.after(self.name, token)
 
 
 @dataclass
@@ -101,12 +78,12 @@ class Route(Node):
 
 @dataclass
 class Wait(Node):
-    """The marker at which the driver stops. An answer goes on with an `Act` in its place."""
+    """The marker at which the driver stops. An answer runs an `Act` in its place."""
 
     name: str
 
     async def run(self, ctx: Context) -> Wait:
-        # Only a recovery with no answer runs this. It has claimed the marker, so ask again.
+        # Only a recovery with no answer runs this. Loading used up the marker, so store a new one.
         return Wait(self.name)
 
 
@@ -116,12 +93,11 @@ class Act(Node):
     answer: str
 
     async def run(self, ctx: Context) -> Next:
-        gate, trail = ctx.deps.gates[self.name], ctx.state.trail
-        token = await ctx.deps.bodies.arun(
-            gate, trail, answers={gate.asks[0]: self.answer}, write=trail.append
-        )
+        approval, trail = ctx.deps.approvals[self.name], ctx.state.trail
+        answers = {approval.asks[0]: self.answer}
+        token = await ctx.deps.bodies.arun(approval, trail, answers=answers, write=trail.append)
         return ctx.deps.after(self.name, token)
 
 
-Next = Work | Turn | Route | Wait | End[None]
-NODES = (Work, Turn, Route, Wait, Act)
+Next = Work | Route | Wait | End[None]
+NODES = (Work, Route, Wait, Act)

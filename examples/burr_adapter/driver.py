@@ -8,7 +8,7 @@ from resume_conform.adapters.plan import Approval, Branch, Loop
 
 
 class Work(Action):
-    """One step of a plan. A gate takes its answer as an input, named after its pause."""
+    """One step of a plan. An approval takes its answer as an input, named after its pause."""
 
     reads = writes = ("trail",)
 
@@ -48,14 +48,16 @@ def condition(shape, step, bodies):
 
 
 def inputs_for(answer):
-    return answer and {"other" if answer.wrong_key else answer.pause.name: answer.value}
+    if answer is None:
+        return None
+    return {"no-such-pause" if answer.wrong_key else answer.pause.name: answer.value}
 
 
 class BurrDriver:
     def __init__(self, setup):
         self.setup = setup
         self.path = setup.store / "burr.db"
-        self.gates = {shape.name: shape for shape in setup.plan if isinstance(shape, Approval)}
+        self.approvals = {s.name: s for s in setup.plan if isinstance(s, Approval)}
 
     def start(self):
         return self.run()  # With nothing stored, initialize_from takes its defaults.
@@ -74,7 +76,7 @@ class BurrDriver:
         if not self.path.exists():
             return Stored(exists=False)
         with SQLitePersister(str(self.path)) as persister:
-            saved = persister.is_initialized() and persister.load(None, "run")
+            saved = persister.load(None, "run") if persister.is_initialized() else None
         return Stored(exists=True, trail=saved["state"]["trail"]) if saved else Stored(exists=False)
 
     def run(self, answer=None, app_id="run", **fork):
@@ -83,18 +85,24 @@ class BurrDriver:
             persister.initialize()
             app = (
                 compile_plan(plan, self.setup.bodies)
-                .initialize_from(persister, True, {"trail": []}, plan[0].name, **fork)
+                .initialize_from(
+                    persister,
+                    resume_at_next_action=True,
+                    default_state={"trail": []},
+                    default_entrypoint=plan[0].name,
+                    **fork,
+                )
                 .with_state_persister(persister)
                 .with_identifiers(app_id=app_id)
                 .build()
             )
             # run() takes one step before it looks at halt_before, so a waiting run is left alone.
             if app.has_next_action() and (answer or not self.waiting_at(app)):
-                app.run(halt_before=list(self.gates), inputs=inputs_for(answer))
-            if gate := self.waiting_at(app):
-                return Outcome("paused", pauses=[Pause(gate.asks[0], app.sequence_id)])
+                app.run(halt_before=list(self.approvals), inputs=inputs_for(answer))
+            if approval := self.waiting_at(app):
+                return Outcome("paused", pauses=[Pause(approval.asks[0], app.sequence_id)])
             return Outcome("done", trail=app.state["trail"])
 
     def waiting_at(self, app):
         upcoming = app.get_next_action()
-        return upcoming and self.gates.get(upcoming.name)
+        return self.approvals.get(upcoming.name) if upcoming else None

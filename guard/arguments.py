@@ -1,4 +1,4 @@
-"""Which operation a call of a guarded function stands for."""
+"""Works out which operation a call of a guarded function stands for."""
 
 import contextlib
 import inspect
@@ -15,6 +15,7 @@ class Describer:
     def __init__(
         self,
         function: Callable[..., Any],
+        *,
         name: str | None,
         identity: str | Sequence[str] | None,
         key: Callable[..., object] | None,
@@ -63,19 +64,30 @@ class Describer:
             identity = arguments
         else:
             identity = {name: arguments[name] for name in self._identity}
-        id = operation_key(self._name, identity)
-        return Operation(id, self._name, self._module, identity, arguments, "unknown", 0.0)
+        return Operation(
+            id=operation_key(self._name, identity),
+            name=self._name,
+            module=self._module,
+            identity=identity,
+            arguments=arguments,
+            state="unknown",
+            first_sent=0.0,
+        )
 
 
 def _origin(function: Callable[..., Any]) -> str:
-    """What tells it from a namesake. As part of the id, a change in it would repeat the effect."""
+    """The function's module and closure, which tell it from another function of the same name.
+
+    This is kept out of the id, or moving the function would repeat its effects.
+    """
     module = function.__module__
-    if module in ("__main__", "__mp_main__"):  # The same file may be imported tomorrow.
+    if module in ("__main__", "__mp_main__"):  # A script may later be imported as a module.
         file = getattr(sys.modules[module], "__file__", module)
         module = os.path.splitext(os.path.basename(file))[0]
     texts = []
     for cell in getattr(inspect.unwrap(function), "__closure__", None) or ():
         with contextlib.suppress(ValueError):  # An empty cell.
-            texts += [cell.cell_contents] if type(cell.cell_contents) is str else []
+            if type(cell.cell_contents) is str:
+                texts.append(cell.cell_contents)
     closure = f" (closure {operation_key('', texts)[:8]})" if texts else ""
     return module.rpartition(".")[2] + closure

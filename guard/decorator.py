@@ -1,4 +1,4 @@
-"""`@once`"""
+"""The `@once` decorator, for plain and async functions."""
 
 import asyncio
 import contextlib
@@ -66,7 +66,7 @@ def once(
     """Let the function take effect once for each identity, and replay its result after that.
 
     identity: the parameters that say which effect this is. The default is all of them.
-    key: in its place, a function of the same arguments.
+    key: in place of identity, a function of the same arguments.
     ignore: parameters that are neither compared nor stored, such as a client or `self`.
     name: what the function is stored as. The default is its own name.
     store: a sqlite, postgresql or redis URL.
@@ -86,16 +86,16 @@ def once(
         if given is not None and not callable(given):
             raise TypeError(f"{option} takes a function, not {given!r}.")
     policy = Policy(
-        reconcile is not None,
-        honours_key,
-        _seconds("window", window),
-        _seconds("ttl", ttl),
-        in_flight,
+        reconciles=reconcile is not None,
+        honours_key=honours_key,
+        window=_seconds("window", window),
+        ttl=_seconds("ttl", ttl),
+        in_flight=in_flight,
     )
     address = Address(store)
 
     def decorate(function: F) -> F:
-        describe = Describer(function, name, identity, key, ignore)
+        describe = Describer(function, name=name, identity=identity, key=key, ignore=ignore)
 
         def prepare(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
             wanted = describe(args, kwargs)
@@ -122,9 +122,9 @@ def _wrap_blocking(
         call = prepare(args, kwargs)
         with blocking(call.protocol()) as steps:
             for step in steps:
-                with step, _keyed(step.work):
+                with step, _with_operation_id(step.work):
                     work = function if step.work.what == "call" else reconcile
-                    step.value = _finished(work(*args, **kwargs))
+                    step.value = _refuse_coroutine(work(*args, **kwargs))
         return call.result
 
     return guarded
@@ -139,8 +139,9 @@ def _wrap_async(
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
         async def do(work: Work) -> Any:
-            with _keyed(work):
-                return _finished(await (function if work.what == "call" else ask)(*args, **kwargs))
+            target = function if work.what == "call" else ask
+            with _with_operation_id(work):
+                return _refuse_coroutine(await target(*args, **kwargs))
 
         call = prepare(args, kwargs)
         await Background(call.protocol(), do).wait()
@@ -149,7 +150,7 @@ def _wrap_async(
     return guarded
 
 
-def _finished(value: Any) -> Any:
+def _refuse_coroutine(value: Any) -> Any:
     if inspect.iscoroutine(value):  # Its work has not been done, and must not count as done.
         value.close()
         raise TypeError("It returned a coroutine. Await that, in an 'async def'.")
@@ -157,7 +158,7 @@ def _finished(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _keyed(work: Work) -> Iterator[None]:
+def _with_operation_id(work: Work) -> Iterator[None]:
     token = _working_on.set((*_working_on.get(), work.provider_key))
     try:
         yield
@@ -166,8 +167,10 @@ def _keyed(work: Work) -> Iterator[None]:
 
 
 def _seconds(option: str, span: timedelta | None) -> float | None:
-    if span is not None and not isinstance(span, timedelta):
+    if span is None:
+        return None
+    if not isinstance(span, timedelta):
         raise TypeError(f"{option} takes a timedelta, not {span!r}.")
-    if span is not None and span <= timedelta(0):
+    if span <= timedelta(0):
         raise ValueError(f"{option} must be longer than zero.")
-    return None if span is None else span.total_seconds()
+    return span.total_seconds()

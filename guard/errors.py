@@ -2,7 +2,7 @@
 
 
 class GuardError(Exception):
-    """The base of the others."""
+    """The base class of all the guard's errors."""
 
 
 class NeedsHuman(GuardError):
@@ -20,7 +20,7 @@ class InFlight(GuardError):
 
 
 class ArgumentsDiffer(GuardError):
-    """The identity is that of an earlier call, which was not the same call."""
+    """An earlier call had the same identity, but other arguments or another function."""
 
 
 class UnstorableResult(GuardError):

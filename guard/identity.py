@@ -1,4 +1,4 @@
-"""From a call's arguments to an id that is the same in every process, on every host."""
+"""Turns a call's arguments into an id that is the same in every process, on every host."""
 
 import dataclasses
 import hashlib
@@ -21,13 +21,15 @@ def operation_key(name: str, identity: Any) -> str:
 
 
 def canonical(value: Any) -> str:
-    """Equal for equal JSON. Python's `==` would not do: it takes True for 1."""
+    """Encode JSON as text for comparison. Python's `==` would not do, because True == 1."""
     return _ENCODER.encode(value)
 
 
 def plain(value: object) -> Any:
-    """JSON in which equal values look alike. Nothing falls back on `repr`, which may hold an
-    address and so differ in the next process."""
+    """Convert a value to JSON, such that equal values give equal JSON.
+
+    There is no fallback on `repr`, which may hold an address and so differ in the next process.
+    """
     if type(value) in (str, int):
         return value
     match value:
@@ -58,12 +60,12 @@ def plain(value: object) -> Any:
             return str(value)
         case bytes():
             return f"sha256:{hashlib.sha256(value).hexdigest()}"
-    # With the class's name, since Charge(5) is not Refund(5).
+    # Include the class's name, since Charge(5) is not Refund(5).
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {type(value).__name__: plain(fields)}
     if hasattr(type(value), "model_dump") and isinstance(value, Iterable):
-        # A pydantic model. To dump it would drop the fields of a subclass.
+        # A pydantic model. model_dump() would drop the fields of a subclass, so iterate instead.
         return {type(value).__name__: plain(dict(value))}
     raise TypeError(f"a value of type {type(value).__name__} has no form that outlasts the process")
 

@@ -1,4 +1,4 @@
-"""What an operator can see and settle. Looking takes no claim."""
+"""Lets an operator list, find and resolve operations. Only resolving takes a claim."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from resume_conform.guard.stores import Store
 
 @dataclass(frozen=True)
 class Sighting:
+    """An operation as an operator sees it."""
+
     operation: Operation
     state: str
     """The stored state, or `running` while a call is at work on it."""
@@ -30,12 +32,13 @@ def operations(store: Store, id_prefix: str = "") -> Iterator[Sighting]:
 
 
 def find(store: Store, given: str) -> Sighting:
-    """By the start of its id, or by the key that the provider saw."""
+    """Find one operation by the start of its id, or by the key that the provider saw."""
     start = given.strip().lower().partition("-")[0]
     found = list(operations(store, start)) if start.isalnum() and start.isascii() else []
-    if len(found) != 1:
-        many = f"{len(found)} operations" if found else "No operation"
-        raise GuardError(f"{many} in {store} {'have' if found else 'has'} an id like {given!r}.")
+    if not found:
+        raise GuardError(f"No operation in {store} has an id like {given!r}.")
+    if len(found) > 1:
+        raise GuardError(f"{len(found)} operations in {store} have an id like {given!r}.")
     return found[0]
 
 
@@ -50,14 +53,15 @@ def resolve(
             raise GuardError(f"{id} is done. To free it would let the effect happen again.")
         if claimed and known.state == "done" and not known.unstorable:
             raise GuardError(f"{id} is done, and has its result.")
-        said = "done" if isinstance(finding, Done) else "not done" + ", new key" * new_key
-        line = entry("resolved", ": ".join(filter(None, [said, note])))
+        suffix = f": {note}" if note else ""
         if isinstance(finding, Done):
+            line = entry("resolved", f"done{suffix}")
             settled = known.after(
                 line, state="done", result=finding.result, unstorable=None, finished=line.at
             )
         else:
-            generation = known.generation + new_key
+            line = entry("resolved", ("not done, new key" if new_key else "not done") + suffix)
+            generation = known.generation + 1 if new_key else known.generation
             settled = known.after(line, state="not-done", generation=generation, held=False)
         if not claimed or not record.write(settled):
             raise InFlight(f"A call is at work on {id}. Wait for it, or end its process.")

@@ -1,6 +1,7 @@
 """One guarded call, from the first look at the store to the stored result.
 
-Nothing is sent without the claim, and without a durable record that says it may have been.
+The function is called only under the operation's claim, unless `in_flight="run"`, and only once a
+durable record says that it may have been called.
 """
 
 import json
@@ -20,7 +21,7 @@ from resume_conform.guard.errors import (
 )
 from resume_conform.guard.identity import canonical
 from resume_conform.guard.records import Entry, Happening, Operation, Record
-from resume_conform.guard.steps import Protocol, Step, patience
+from resume_conform.guard.steps import Protocol, Step, backoff
 from resume_conform.guard.stores import Store
 
 
@@ -38,7 +39,7 @@ class NotDone:
 
 @dataclass(frozen=True)
 class CannotTell:
-    """From a reconciler."""
+    """From a reconciler: it could not find out whether the effect happened."""
 
     reason: str = "no reason was given"
 
@@ -72,22 +73,22 @@ class Call:
         self._policy = policy
 
     def protocol(self) -> Protocol[Work]:
-        sleeps = patience()
+        sleeps = backoff()
         while not self._replays(self._read()):
             with self._record.store.claim(self._record.key) as claimed:
                 if claimed or self._policy.in_flight == "run":
-                    if (yield from self._settle(alone=claimed)):
+                    if (yield from self._settle(claimed)):
                         return
                 elif self._policy.in_flight == "raise":
                     raise InFlight(f"Another call is at work on {self._title}.")
             yield next(sleeps)
 
-    def _settle(self, alone: bool) -> Generator[Step[Work], None, bool]:
-        """False if another writer got in first, and the call must look again."""
+    def _settle(self, claimed: bool) -> Generator[Step[Work], None, bool]:
+        """Replay, reconcile or call. Return False if another writer got in first, to try again."""
         known = self._read()
         if self._replays(known):
             return True
-        if known and known.state in ("unknown", "needs-human") and alone:
+        if known and known.state in ("unknown", "needs-human") and claimed:
             finding = yield from self._reconcile(known)
             if isinstance(finding, Done):
                 return self._finish(known, finding.result, entry("reconciled", "done"))
@@ -104,7 +105,7 @@ class Call:
         return self._finish(intent, step.value, entry("returned"))
 
     def _reconcile(self, known: Operation) -> Generator[Step[Work], None, Done | NotDone]:
-        """`NotDone` means that it is safe to send again."""
+        """Settle an unknown outcome, or raise NeedsHuman. `NotDone` means safe to send again."""
         policy, step = self._policy, Step(Work("reconcile", known.provider_key))
         if policy.reconciles:
             yield step
@@ -147,14 +148,14 @@ class Call:
         if known.state == "done":  # Its time to live is over.
             anew = replace(self._wanted, generation=known.generation + 1, log=known.log)
             return anew.after(called, first_sent=called.at)
-        if known.state == "not-done":  # A person vouches that nothing was sent to any effect.
+        if known.state == "not-done":  # A person has confirmed that no attempt took effect.
             return known.after(
                 called, state="unknown", first_sent=called.at, arguments=self._wanted.arguments
             )
         return known.after(called, state="unknown")
 
     def _note_failure(self, intent: Operation, error: Exception) -> None:
-        # One that names an operation comes from a guarded call inside this one.
+        # A NeedsHuman that already names an operation comes from a guarded call inside this one.
         is_own = isinstance(error, NeedsHuman) and not error.operation
 
         def noted(now: Operation) -> Operation:
@@ -166,7 +167,7 @@ class Call:
             error.operation = intent.id
         try:
             self._record.amend(intent, noted)
-        except StoreError as failure:  # The record says unknown as it is.
+        except StoreError as failure:  # Safe to lose: the record already says unknown.
             error.add_note(str(failure))
 
     def _finish(self, known: Operation, value: Any, how: Entry) -> Literal[True]:

@@ -30,7 +30,7 @@ class Operation:
     id: str
     name: str
     module: str | None
-    """Where the function was defined, if its name was not given and so might be another's too."""
+    """Where the function was defined. None if the user gave a name, which is trusted as unique."""
     identity: Any
     arguments: dict[str, Any]
     state: State
@@ -68,7 +68,7 @@ def decode(text: str) -> Operation:
 
 
 class Record:
-    """One operation's place in a store. A write lands only on what was last read or written."""
+    """One operation's entry in a store. A write fails if it has changed since we last saw it."""
 
     def __init__(self, store: Store, id: str) -> None:
         self.store = store
@@ -86,7 +86,7 @@ class Record:
         return written
 
     def amend(self, operation: Operation, change: Callable[[Operation], Operation]) -> Operation:
-        """For a fact that must be stored whoever else has written meanwhile."""
+        """Store a change, and apply it afresh for as long as other writers get in first."""
         while not self.write(changed := change(operation)):
             operation = self.read() or operation
         return changed

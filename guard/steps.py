@@ -41,8 +41,8 @@ class Step(Generic[T]):
 Protocol = Generator[Step[T] | float, None, None]
 
 
-def patience() -> Iterator[float]:
-    """Sleeps between two tries for a claim: each a tenth of the wait so far, within bounds."""
+def backoff() -> Iterator[float]:
+    """Yield the sleeps between tries for a claim: a tenth of the wait so far, within bounds."""
     began = time.monotonic()
     while True:
         yield min(max((time.monotonic() - began) / 10, 0.001), 0.25)
@@ -64,7 +64,7 @@ def blocking(protocol: Protocol[T]) -> Iterator[Iterator[Step[T]]]:
 class Background(Generic[T]):
     """A protocol in a task of its own, which outlives a caller that is cancelled.
 
-    To cancel a step would not stop a thread that it has started, and the claim would be given up
+    Cancelling a step would not stop a thread that it has started, and the claim would be given up
     while the effect is under way. So only the wait for a claim is cut short.
     """
 
@@ -102,18 +102,18 @@ _tasks: set[asyncio.Task[None]] = set()
 def _forget(task: asyncio.Task[None]) -> None:
     _tasks.discard(task)
     if not task.cancelled():
-        task.exception()  # Seen, or asyncio would print what an abandoned one raised.
+        task.exception()  # Retrieve it, or asyncio would log what an abandoned task raised.
 
 
 @functools.cache
 def _threads(pid: int) -> ThreadPoolExecutor:
-    """Not the loop's own, which a checkpointer that we wait for may need. A fork gets new ones."""
+    """A pool for each process. We may wait for a checkpointer that needs the loop's own pool."""
     return ThreadPoolExecutor(16, "resume-conform-guard")
 
 
 async def off_loop(work: Callable[[], T]) -> T:
-    """A cancellation waits for the thread, which may be taking a claim that must be given back."""
-    # A future and no task, because a loop that shuts down cancels every task.
+    """Run `work` on a thread. A cancellation waits for it, as it may be taking a claim."""
+    # Use a future and not a task, because a loop that shuts down cancels every task.
     future = asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), work)
     cancelled = None
     while not future.done():
@@ -122,6 +122,6 @@ async def off_loop(work: Callable[[], T]) -> T:
         except asyncio.CancelledError as error:
             cancelled = error
     if cancelled:
-        future.exception()  # Seen, or asyncio would print it.
+        future.exception()  # Retrieve it, or asyncio would log it.
         raise cancelled
     return future.result()

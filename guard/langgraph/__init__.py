@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-# Before it, the pauses of one node share an id, so one answer could pass them all.
+# Before LangGraph 1.3, the pauses of one node share an id, so one answer could pass them all.
 if [int(part) for part in version("langgraph").split(".")[:2]] < [1, 3]:
     raise ImportError(f"The approval guard needs langgraph 1.3, not {version('langgraph')}.")
 

@@ -1,4 +1,4 @@
-"""A thread's answers, and which pause a new one is for. The caller holds the thread's claim."""
+"""Stores a thread's answers, and matches new ones to pauses. Writers hold the thread's claim."""
 
 import json
 import re
@@ -43,7 +43,7 @@ class Answers:
     def accept(
         self, sent: dict[str, Any], waiting: Sequence[str], checkpoint: str
     ) -> dict[str, Any]:
-        """Store the answers that are new, and return them. A repeat gives nothing."""
+        """Store the answers that are new, and return them. Repeats are left out."""
         sent = _as_json(sent)
         for pause, value in sent.items():
             if pause in self and canonical(value) != canonical(self[pause]):
@@ -60,7 +60,7 @@ class Answers:
         return new
 
     def given_at(self, checkpoint: str | None) -> list[str]:
-        """The pauses answered there, or with None anywhere."""
+        """The pauses that were answered at this checkpoint, or at any if it is None."""
         return [p for p, given in self._given.items() if checkpoint in (None, given["checkpoint"])]
 
     def withdraw(self, pause: str) -> None:
@@ -74,7 +74,7 @@ class Answers:
 
 
 def only_pause(candidates: Collection[str]) -> str:
-    """A plain value names no pause, so it is taken only where there is one that it can mean."""
+    """The pause that a plain value is for. It names none, so there must be just one candidate."""
     if not candidates:
         raise NotWaiting(f"The thread is not waiting for an answer. {_AFTER_UPDATE}")
     if len(candidates) > 1:
@@ -86,7 +86,7 @@ def only_pause(candidates: Collection[str]) -> str:
 
 
 def is_keyed(resume: object) -> bool:
-    """As LangGraph tells a map of interrupt ids from an answer that happens to be a dict."""
+    """Whether this is a map by interrupt id and not a plain dict, by LangGraph's own test."""
     if not isinstance(resume, Mapping) or not resume:
         return False
     return all(re.fullmatch(r"[0-9a-f]{32}", str(key)) for key in resume)

@@ -1,4 +1,4 @@
-"""Ways to pause in LangGraph in which an answer cannot be kept to its own pause."""
+"""Refuses the kinds of LangGraph pause in which an answer might reach the wrong pause."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -25,7 +25,7 @@ def has_tool_node(graph: Graph) -> bool:
 
 
 def refuse_shared_pauses(graph: Graph, state: StateSnapshot) -> None:
-    """The calls that one ToolNode runs together take its answers in the order that they arrive."""
+    """Refuse a ToolNode that paused among several calls: whichever asks first gets the answer."""
     subgraphs = dict(graph.get_subgraphs())
     for task in state.tasks:
         child = subgraphs.get(task.name)
@@ -45,5 +45,5 @@ def refuse_shared_pauses(graph: Graph, state: StateSnapshot) -> None:
 
 
 def _is_tool_node(graph: Any, name: str) -> bool:
-    # By name, since importing langgraph.prebuilt takes as long as all the rest.
+    # Compare by name, since importing langgraph.prebuilt takes as long as all the rest.
     return any(kind.__name__ == "ToolNode" for kind in type(graph.nodes[name].bound).__mro__)

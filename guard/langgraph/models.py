@@ -12,7 +12,7 @@ Validate = Callable[[dict[str, Any]], object]
 
 
 def validator(schema: type) -> Validate:
-    """A field that a later node fills in is not missing yet, so no field is required."""
+    """Build a check for a state class. No field is required, since a later node may fill it in."""
     converts = issubclass(schema, BaseModel)  # LangGraph builds a model anew for each node.
     model = schema if issubclass(schema, BaseModel) else _model_of(schema)
 
@@ -25,7 +25,9 @@ def validator(schema: type) -> Validate:
                     where = ".".join(map(str, flaw["loc"])) or "state"
                     raise ValueError(f"{where}: {flaw['msg']}") from error
             return
-        for field, value in () if converts else parsed:
+        if converts:
+            return
+        for field, value in parsed:
             # pydantic reads "no" as False, but a node would get the string, which is true.
             name = str(model.model_fields[field].alias)
             if isinstance(state.get(name), str) and isinstance(value, int | float):
@@ -37,7 +39,7 @@ def validator(schema: type) -> Validate:
 def _model_of(schema: type) -> type[BaseModel]:
     try:
         hints = typing.get_type_hints(schema, include_extras=True)
-        # Under aliases, since a state's keys need not be names that pydantic allows.
+        # Use aliases, since a state's keys need not be names that pydantic allows.
         fields: dict[str, Any] = {
             f"field{number}": (_usable(hint, (schema,)), Field(None, alias=name))
             for number, (name, hint) in enumerate(hints.items())
@@ -52,7 +54,7 @@ def _model_of(schema: type) -> type[BaseModel]:
 
 
 def _usable(hint: Any, within: tuple[type, ...]) -> Any:
-    """pydantic refuses `NotRequired` on a model, and before Python 3.12 `typing.TypedDict`."""
+    """Rewrite what pydantic refuses: `NotRequired` on a model, and `TypedDict` before 3.12."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is typing.Annotated:
         return typing.Annotated[_usable(arguments[0], within), *arguments[1:]]

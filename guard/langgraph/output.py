@@ -1,4 +1,4 @@
-"""LangGraph's ways to tell its caller of a pause."""
+"""Builds and recognises the results and stream chunks in which LangGraph reports a pause."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -19,7 +19,7 @@ def result_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -
 
 
 def chunks_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -> Iterator[Any]:
-    """What `stream` would end with."""
+    """The last chunks that `stream` would yield on reaching this pause."""
     asked = options.get("stream_mode") or graph.stream_mode
     values = _shown(parked, options.get("output_keys") or graph.stream_channels_asis)
     for mode in [asked] if isinstance(asked, str) else asked:
@@ -30,17 +30,19 @@ def chunks_at(parked: StateSnapshot, graph: Graph, options: Mapping[str, Any]) -
             own = {"data": values, "interrupts": parked.interrupts} if mode == "values" else {}
             yield {"type": mode, "ns": (), "data": data} | own
         else:
-            labels = [()] * bool(options.get("subgraphs")) + [mode] * (not isinstance(asked, str))
+            labels: list[object] = [()] if options.get("subgraphs") else []  # The root's namespace.
+            if not isinstance(asked, str):
+                labels.append(mode)
             yield (*labels, data) if labels else data
 
 
-def tells_of_pause(chunk: Any) -> bool:
+def reports_pause(chunk: Any) -> bool:
     if isinstance(chunk, tuple):
-        return bool(chunk) and tells_of_pause(chunk[-1])
+        return bool(chunk) and reports_pause(chunk[-1])
     if not isinstance(chunk, dict):
         return False
     told = "__interrupt__" in chunk or bool(chunk.get("interrupts"))
-    return told or tells_of_pause(chunk.get("data"))
+    return told or reports_pause(chunk.get("data"))
 
 
 def _shown(parked: StateSnapshot, keys: Any) -> dict[str, Any]:

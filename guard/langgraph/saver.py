@@ -1,4 +1,4 @@
-"""Puts the check of the state in front of a checkpointer's writes, pending ones included."""
+"""Wraps a checkpointer so that state is validated before each write, pending ones included."""
 
 import copy
 import functools
@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint, Checkpoin
 from resume_conform.guard.langgraph.validation import Schema, Values, Writes
 
 
-class _Inspector:
+class _StateChecker:
     """Follows one call's checkpoints, so that it can apply a pending write to the right one."""
 
     def __init__(self, schemas: Mapping[str, Schema]) -> None:
@@ -41,7 +41,7 @@ class _Inspector:
             return
         with self._mutex:
             known = self._known.setdefault(_namespace(config), {})
-            # A write can overtake its checkpoint, if that only copies the one before.
+            # A write can arrive before its checkpoint, if that is only a copy of the one before.
             latest = next(reversed(known.values()))[0] if known else {}
             values, accepted = known.get(config["configurable"]["checkpoint_id"], (latest, {}))
             schema.check(values, itertools.chain(*(accepted | {task: writes}).values()))
@@ -62,20 +62,20 @@ class _Inspector:
 class _Validating(BaseCheckpointSaver[Any]):
     """Mixed into the checkpointer's own class, so all else that it does stays as it is."""
 
-    _inspector: _Inspector
+    _checker: _StateChecker
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self._inspector.loaded(super().get_tuple(config))
+        return self._checker.loaded(super().get_tuple(config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self._inspector.loaded(await super().aget_tuple(config))
+        return self._checker.loaded(await super().aget_tuple(config))
 
     def put(self, config: RunnableConfig, checkpoint: Checkpoint, *args: Any, **kw: Any) -> Any:
-        self._inspector.checkpoint(config, checkpoint)
+        self._checker.checkpoint(config, checkpoint)
         return super().put(config, checkpoint, *args, **kw)
 
     async def aput(self, config: RunnableConfig, checkpoint: Checkpoint, *a: Any, **kw: Any) -> Any:
-        self._inspector.checkpoint(config, checkpoint)
+        self._checker.checkpoint(config, checkpoint)
         return await super().aput(config, checkpoint, *a, **kw)
 
     def put_writes(
@@ -85,7 +85,7 @@ class _Validating(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        self._inspector.writes(config, writes, task_id)
+        self._checker.writes(config, writes, task_id)
         super().put_writes(config, writes, task_id, task_path)
 
     async def aput_writes(
@@ -95,7 +95,7 @@ class _Validating(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        self._inspector.writes(config, writes, task_id)
+        self._checker.writes(config, writes, task_id)
         await super().aput_writes(config, writes, task_id, task_path)
 
 
@@ -111,12 +111,12 @@ def _validating_class(own: type) -> type:
 def validating(
     saver: BaseCheckpointSaver[Any], schemas: Mapping[str, Schema]
 ) -> BaseCheckpointSaver[Any]:
-    """A twin of the checkpointer, on the same connection, for one call.
+    """Make a validating copy of the checkpointer, on the same connection, for one call.
 
-    `schemas` go by the path of a subgraph's node, which for the graph itself is empty.
+    `schemas` is keyed by the path of each subgraph's node. The graph's own path is empty.
     """
-    twin: Any = copy.copy(saver)
+    copied: Any = copy.copy(saver)
     own: type = type(saver)
-    twin.__class__ = _validating_class(own)
-    twin._inspector = _Inspector(schemas)
-    return typing.cast(_Validating, twin)
+    copied.__class__ = _validating_class(own)
+    copied._checker = _StateChecker(schemas)
+    return typing.cast(_Validating, copied)

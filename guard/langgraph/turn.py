@@ -1,6 +1,6 @@
-"""One call's turn at a thread: what, if anything, LangGraph is asked to do.
+"""Decides what, if anything, one call of a guarded graph asks LangGraph to do on its thread.
 
-All of it is decided before LangGraph is called. By the time it writes, a node has acted.
+This is decided before LangGraph is called, because by the time it writes, a node has already acted.
 """
 
 from collections.abc import Generator, Sequence
@@ -16,7 +16,7 @@ from resume_conform.guard.errors import InFlight
 from resume_conform.guard.langgraph.answers import Answers, is_keyed, only_pause, thread_key
 from resume_conform.guard.langgraph.hazards import has_tool_node, refuse_shared_pauses
 from resume_conform.guard.langgraph.validation import Graph, Schema
-from resume_conform.guard.steps import Protocol, Step, patience
+from resume_conform.guard.steps import Protocol, Step, backoff
 from resume_conform.guard.stores import Store
 
 
@@ -26,7 +26,7 @@ class Request:
     config: RunnableConfig
 
 
-_Asking = Generator[Step[Request], None, None]
+_Requests = Generator[Step[Request], None, None]
 
 
 def thread_of(config: RunnableConfig | None) -> object:
@@ -37,7 +37,7 @@ def thread_of(config: RunnableConfig | None) -> object:
 
 
 def newest(config: RunnableConfig) -> RunnableConfig:
-    """The thread as it stands. With a checkpoint's id, LangGraph may replay finished tasks."""
+    """The config without its checkpoint. Given one, LangGraph may replay finished tasks."""
     address = ("checkpoint_id", "checkpoint_ns", "checkpoint_map")
     kept = {name: value for name, value in config["configurable"].items() if name not in address}
     return {**config, "configurable": kept}
@@ -60,22 +60,23 @@ class Turn:
             )
         if fork and (input is not None or "checkpoint_id" not in self._config["configurable"]):
             raise ValueError("fork=True goes with no input, and the config of a checkpoint.")
-        return self._alone(self._ask(None, self._config) if fork else self._decide(input, schema))
+        requests = self._call(None, self._config) if fork else self._decide(input, schema)
+        return self._under_claim(requests)
 
     def updating(self) -> Protocol[Request]:
-        return self._alone(self._ask(None, self._config))
+        return self._under_claim(self._call(None, self._config))
 
-    def _alone(self, asking: _Asking) -> Protocol[Request]:
-        for sleep in patience():
+    def _under_claim(self, requests: _Requests) -> Protocol[Request]:
+        for sleep in backoff():
             with self._store.claim(thread_key(self._thread)) as claimed:
                 if claimed:
-                    yield from asking
+                    yield from requests
                     return
             if not self._waits:
                 raise InFlight(f"Another call is at work on the thread {self._thread!r}.")
             yield sleep
 
-    def _decide(self, input: Any, schema: Schema) -> _Asking:
+    def _decide(self, input: Any, schema: Schema) -> _Requests:
         self._answers = Answers(self._store, self._thread)
         state = self._graph.get_state(self._head)
         if isinstance(input, Command):
@@ -83,20 +84,20 @@ class Turn:
         elif state.created_at is None:
             if input is not None:
                 schema.check_input(input)
-            yield from self._ask(input, self._head)
+            yield from self._call(input, self._head)
         else:
             yield from self._go_on(state)
 
-    def _answer(self, resume: Any, state: StateSnapshot) -> _Asking:
+    def _answer(self, resume: Any, state: StateSnapshot) -> _Requests:
         head = state.config["configurable"].get("checkpoint_id", "")
-        aim = self._config["configurable"].get("checkpoint_id")
+        addressed = self._config["configurable"].get("checkpoint_id")
         if not is_keyed(resume):
             is_fork = (state.metadata or {}).get("source") in ("update", "fork")
-            if aim == head and is_fork and not state.interrupts:
-                yield from self._ask(None, self._head)  # Its pause has no id until it is reached.
+            if addressed == head and is_fork and not state.interrupts:
+                yield from self._call(None, self._head)  # Its pause has no id until it is reached.
                 state = self._graph.get_state(self._head)
-            resume = {only_pause(self._pauses_so_far(aim)): resume}
-        waiting = [pause.id for pause in state.interrupts] if aim in (None, head) else []
+            resume = {only_pause(self._pauses_so_far(addressed)): resume}
+        waiting = [pause.id for pause in state.interrupts] if addressed in (None, head) else []
         if waiting and has_tool_node(self._graph):
             refuse_shared_pauses(self._graph, self._graph.get_state(self._head, subgraphs=True))
         new = self._answers.accept(resume, waiting, head)
@@ -108,14 +109,14 @@ class Turn:
         except Exception as error:
             if not is_invalid_resume(error) or len(new) == 1:
                 raise
-            yield from self._ask(None, self._head)  # One at a time will tell which it was.
+            yield from self._call(None, self._head)  # Deliver them singly, to find the bad one.
             delivered = set()
         else:
             delivered = set(new)
-        yield from self._deliver_stored(besides=delivered)
+        yield from self._deliver_stored(skip=delivered)
 
     def _pauses_so_far(self, checkpoint: str | None) -> set[str]:
-        """Those that were skipped, or answered past the guard, too: a late answer may mean them."""
+        """Every pause that a late answer may mean, even one skipped or answered unguarded."""
         saver = self._graph.checkpointer
         assert isinstance(saver, BaseCheckpointSaver)
         thread: RunnableConfig = {
@@ -128,7 +129,7 @@ class Turn:
                     pauses.update(p.id for p in (value if isinstance(value, Sequence) else [value]))
         return pauses
 
-    def _go_on(self, state: StateSnapshot) -> _Asking:
+    def _go_on(self, state: StateSnapshot) -> _Requests:
         """Finish what a dead or failed call left, without running a parked node again."""
         working = [t for t in state.tasks if not t.interrupts and t.result is None]
         answered = [pause for pause in state.interrupts if pause.id in self._answers]
@@ -136,28 +137,28 @@ class Turn:
             self.parked = state
             return
         # LangGraph may hold the answer already, and would use a second copy for the next pause.
-        yield from self._ask(None, self._head)
-        yield from self._deliver_stored(besides=set())
+        yield from self._call(None, self._head)
+        yield from self._deliver_stored(skip=set())
 
-    def _deliver_stored(self, besides: set[str]) -> _Asking:
+    def _deliver_stored(self, skip: set[str]) -> _Requests:
         while due := [
             pause.id
             for pause in self._graph.get_state(self._head).interrupts
-            if pause.id in self._answers and pause.id not in besides
+            if pause.id in self._answers and pause.id not in skip
         ]:
-            besides.add(due[0])
+            skip.add(due[0])
             yield from self._deliver({due[0]: self._answers[due[0]]})
 
-    def _deliver(self, answers: dict[str, Any]) -> _Asking:
+    def _deliver(self, answers: dict[str, Any]) -> _Requests:
         try:
-            yield from self._ask(Command(resume=answers), self._head)
+            yield from self._call(Command(resume=answers), self._head)
         except Exception as error:
-            # The pause refused it before anything acted on it. As final, it would block the run.
+            # The pause refused the answer before any node acted. Keeping it would block the run.
             if is_invalid_resume(error) and len(answers) == 1:
                 self._answers.withdraw(*answers)
             raise
 
-    def _ask(self, input: Any, config: RunnableConfig) -> _Asking:
+    def _call(self, input: Any, config: RunnableConfig) -> _Requests:
         step = Step(Request(input, config))
         yield step
         if step.error:

@@ -1,4 +1,4 @@
-"""Whether a graph's state, with some writes applied to it, fits its schemas."""
+"""Checks that a graph's state, with some writes applied to it, fits its schemas."""
 
 import contextlib
 import copy
@@ -39,7 +39,7 @@ class Schema:
         self._check(values, writes, is_input=False)
 
     def check_input(self, given: Any) -> None:
-        """Stored, a bad input would use up its thread."""
+        """Check a run's input before it is stored, because a thread can be started only once."""
         if not self._rules or not self._builder or "__root__" in self._channels:
             return
         if dataclasses.is_dataclass(given) or isinstance(given, BaseModel):
@@ -49,7 +49,8 @@ class Schema:
                 raise TypeError(f"the input is of type {type(given).__name__}")
             if issubclass(schema := self._builder.input_schema, BaseModel):
                 for name, field in schema.model_fields.items():
-                    is_plain = isinstance(self._channels.get(name), LastValue)  # No reducer's zero.
+                    # A channel with a reducer has a starting value, so the input may omit it.
+                    is_plain = isinstance(self._channels.get(name), LastValue)
                     if field.is_required() and is_plain and name in self._first_reads() - {*given}:
                         raise ValueError(f"the input has no {name}")
         self._check({}, given.items(), is_input=True)
@@ -68,7 +69,7 @@ class Schema:
                     self._apply(state, name, value)
             for schema, (fields, validate) in self._rules.items():
                 assert builder is not None
-                # What the input and the output must be like need not hold in between.
+                # The input and output schemas need not hold in the middle of a run.
                 at_an_end = schema in (builder.input_schema, builder.output_schema)
                 applies = is_input and schema is builder.input_schema
                 own = {name: value for name, value in state.items() if name in fields}
@@ -76,12 +77,12 @@ class Schema:
                     validate(own)
 
     def _apply(self, state: dict[str, Any], name: str, value: Any) -> None:
-        """Other kinds of channel are checked at the next checkpoint."""
+        """Apply a write to a plain or reducer channel. Others wait for the next checkpoint."""
         channel = self._channels.get(name)
         if isinstance(channel, LastValue):
             state[name] = value
         elif isinstance(channel, BinaryOperatorAggregate):
-            # Copies, since a reducer may change its arguments.
+            # Work on copies, since a reducer may change its arguments.
             before = state.get(name, channel.checkpoint())
             is_empty = name not in state and not channel.is_available()
             trial = channel.from_checkpoint(before if is_empty else copy.deepcopy(before))

@@ -1,4 +1,4 @@
-"""`GuardedGraph`"""
+"""`GuardedGraph`, which wraps a compiled graph so that each approval counts once."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ from langgraph.types import Interrupt
 from resume_conform.guard.langgraph.answers import Answers
 from resume_conform.guard.langgraph.hazards import refuse_breakpoints
 from resume_conform.guard.langgraph.models import Validate
-from resume_conform.guard.langgraph.output import chunks_at, result_at, tells_of_pause
+from resume_conform.guard.langgraph.output import chunks_at, reports_pause, result_at
 from resume_conform.guard.langgraph.saver import validating
 from resume_conform.guard.langgraph.turn import Request, Turn, newest, thread_of
 from resume_conform.guard.langgraph.validation import Graph, Schema
@@ -86,15 +86,16 @@ class GuardedGraph:
         return result_at(turn.parked, graph, options) if turn.parked else results[-1]
 
     def stream(self, input: Any, config: RunnableConfig, **options: Any) -> Iterator[Any]:
-        """The thread is claimed until the stream ends, is closed, or tells of a pause."""
+        """The thread is claimed until the stream ends, is closed, or reports a pause."""
         turn, protocol, graph = self._begin(input, config, options)
-        held: list[Any] = []  # Or a caller that answers at once would wait for its own claim.
+        # Hold a pause back until the claim ends, or a caller that answers at once would deadlock.
+        held: list[Any] = []
         with blocking(protocol) as steps:
             for step in steps:
-                held = [chunk for chunk in held if not tells_of_pause(chunk)]
+                held = [chunk for chunk in held if not reports_pause(chunk)]
                 with step:
                     for chunk in graph.stream(step.work.input, step.work.config, **options):
-                        if held or tells_of_pause(chunk):
+                        if held or reports_pause(chunk):
                             held.append(chunk)
                         else:
                             yield chunk
@@ -110,9 +111,9 @@ class GuardedGraph:
         held: list[Any] = []
 
         async def do(request: Request) -> None:
-            held[:] = [chunk for chunk in held if not tells_of_pause(chunk)]
+            held[:] = [chunk for chunk in held if not reports_pause(chunk)]
             async for chunk in graph.astream(request.input, request.config, **options):
-                if held or tells_of_pause(chunk):
+                if held or reports_pause(chunk):
                     held.append(chunk)
                 elif not run.abandoned:
                     passed_on.put_nowait(chunk)
@@ -164,7 +165,7 @@ class GuardedGraph:
     def _begin(
         self, input: Any, config: RunnableConfig, options: dict[str, Any]
     ) -> tuple[Turn, Protocol[Request], Graph]:
-        """Leaves in `options` what LangGraph is to be given."""
+        """Prepare a call, and change `options` in place to those that LangGraph is given."""
         refuse_breakpoints((), options)
         if options.get("durability") not in (None, "sync"):
             raise ValueError('A guarded graph runs with durability="sync".')

@@ -34,7 +34,7 @@ class Backend(Protocol):
     """What its driver raises."""
 
     def exists(self) -> bool:
-        """Whether a guard has been here, found out without creating anything."""
+        """Whether the guard's table exists. Asking creates nothing."""
 
     def create(self) -> None: ...
 
@@ -139,7 +139,7 @@ _stores: dict[tuple[str, str], Store] = {}
 
 
 class Address:
-    """A store as the user named it. A relative path keeps its meaning if the process moves."""
+    """A store as the user named it. A later chdir does not affect a relative path."""
 
     def __init__(self, given: str | os.PathLike[str] | None) -> None:
         self._folder = os.getcwd()
@@ -147,7 +147,7 @@ class Address:
 
     @cached_property
     def store(self) -> Store:
-        """The variable is read late, since applications often set theirs after their imports."""
+        """The environment is read on first use, since applications often set it after imports."""
         place = self._place or self._parse(os.environ.get(VARIABLE) or DEFAULT)
         return _stores.setdefault(place, Store(*place))
 
@@ -172,5 +172,5 @@ class Address:
 
 
 def number_of(key: str, bits: int) -> int:
-    """For claims that are numbers. Two keys with one number would only wait for each other."""
+    """Hash a key for a lock that takes a number. A collision only makes two keys take turns."""
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) >> (64 - bits)

@@ -15,8 +15,8 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 _IDLE_KEPT = 4
 
-# Keep-alives end the claims of a host that vanished, after a minute. No time-out may end those of
-# a holder that is only slow.
+# Keep-alives end the claims of a host that has vanished, after a minute. The idle time-out is off,
+# because it would end the claim of a holder that is only slow.
 _SET_UP = """
 SELECT set_config(name, value, false)
 FROM pg_settings JOIN (VALUES
@@ -39,7 +39,7 @@ class Backend:
         self._dsn = dsn
         self._idle: list[Connection] = []
         self._all: weakref.WeakSet[Connection] = weakref.WeakSet()
-        os.register_at_fork(after_in_child=self._disown)
+        os.register_at_fork(after_in_child=self._drop_inherited)
         atexit.register(self._close_idle)
 
     def exists(self) -> bool:
@@ -80,7 +80,7 @@ class Backend:
                 if claimed:
                     connection.execute("SELECT pg_advisory_unlock_all()")
             except BaseException as error:
-                connection.close()  # Which ends the claim as well.
+                connection.close()  # Closing it ends the claim too.
                 if not isinstance(error, psycopg.Error):
                     raise
             else:
@@ -128,9 +128,9 @@ class Backend:
         while self._idle:
             self._idle.pop().close()
 
-    def _disown(self) -> None:
-        """A child's copy of a socket would keep a dead parent's claim alive. Closing it the usual
-        way would say goodbye in the parent's name."""
+    def _drop_inherited(self) -> None:
+        """Drop a forked child's sockets, which would keep a dead parent's claims alive. Each is
+        first replaced by /dev/null, or closing it would end the parent's session too."""
         with open(os.devnull, "wb") as nothing:
             for connection in list(self._all):
                 if not connection.closed:

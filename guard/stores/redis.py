@@ -23,14 +23,14 @@ if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 return 1
 """
-# 1 if another holder lives. Otherwise the key goes to the channel in ARGV[2], if there is one.
+# Returns 1 if another holder is alive. Otherwise gives the key to the channel in ARGV[2], if any.
 _CLAIM = """
 local holder = redis.call('HGET', KEYS[1], ARGV[1])
 if holder and holder ~= ARGV[2] and redis.call('PUBSUB', 'NUMSUB', holder)[2] > 0 then return 1 end
 if ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end
 return 0
 """
-_RELEASE = """
+_UNLOCK = """
 if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[1], ARGV[1]) end
 """
 
@@ -43,8 +43,8 @@ class Backend:
         options = dict(parse_qsl(query))
         self._trusted = options.pop("check_durability", None) == "no"
         self._url = f"{base}?{urlencode(options)}"
-        self._presences: set[Any] = set()
-        os.register_at_fork(after_in_child=self._disown)
+        self._subscribers: set[Any] = set()
+        os.register_at_fork(after_in_child=self._drop_inherited)
 
     @cached_property
     def _client(self) -> Any:
@@ -59,7 +59,7 @@ class Backend:
         return bool(self._client.exists(TABLE))
 
     def create(self) -> None:
-        """A Redis that forgets an intent lets the effect happen again, and by default it does."""
+        """Refuse a Redis that can lose writes, as by default: the effect could happen again."""
         if self._trusted:
             return
         try:
@@ -91,27 +91,27 @@ class Backend:
             yield False
             return
         channel = f"{TABLE}:{secrets.token_hex(16)}"
-        # On a connection of its own: a child forked earlier may hold copies of the pool's sockets.
+        # Use a new connection, as a child forked earlier may hold copies of the pool's sockets.
         pool = self._client.connection_pool
-        presence = pool.connection_class(**pool.connection_kwargs)
-        self._presences.add(presence)
+        subscriber = pool.connection_class(**pool.connection_kwargs)
+        self._subscribers.add(subscriber)
         try:
-            presence.send_command("SUBSCRIBE", channel)
-            presence.read_response(push_request=True)
+            subscriber.send_command("SUBSCRIBE", channel)
+            subscriber.read_response(push_request=True)
             claimed = not self._client.eval(_CLAIM, 1, _CLAIMS, key, channel)
             try:
                 yield claimed
             finally:
-                with contextlib.suppress(redis.RedisError):  # Hanging up ends it too.
-                    self._client.eval(_RELEASE, 1, _CLAIMS, key, channel)
+                with contextlib.suppress(redis.RedisError):  # Disconnecting ends the claim too.
+                    self._client.eval(_UNLOCK, 1, _CLAIMS, key, channel)
         finally:
-            self._presences.discard(presence)
-            presence.disconnect()
+            self._subscribers.discard(subscriber)
+            subscriber.disconnect()
 
     def is_claimed(self, key: str) -> bool:
         return bool(self._client.eval(_CLAIM, 1, _CLAIMS, key))
 
-    def _disown(self) -> None:
-        """A child's copy of the socket would keep a dead parent's claim alive."""
-        while self._presences:
-            self._presences.pop().disconnect()  # In a child, this closes only its own copy.
+    def _drop_inherited(self) -> None:
+        """Drop a forked child's sockets, which would keep a dead parent's claims alive."""
+        while self._subscribers:
+            self._subscribers.pop().disconnect()  # In a child, this closes only its own copy.

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from resume_conform.guard.steps import patience
+from resume_conform.guard.steps import backoff
 from resume_conform.guard.stores import TABLE, number_of
 
 _BUSY_SECONDS = 30
@@ -74,7 +74,7 @@ class Backend:
         self._claims = _claims.setdefault(path, _Claims(f"{path}-claims"))
         self._mutex = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        # A child that inherits an open connection believes that it holds locks, and loses rows.
+        # Close before a fork: a child with an inherited connection misjudges locks and loses rows.
         os.register_at_fork(
             before=self._before_fork,
             after_in_parent=lambda: self._mutex.release(),
@@ -88,7 +88,7 @@ class Backend:
     def create(self) -> None:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         deadline = time.monotonic() + _BUSY_SECONDS
-        for sleep in patience():
+        for sleep in backoff():
             try:  # SQLite does not wait for this lock by itself.
                 self._execute("PRAGMA journal_mode = WAL")
                 break

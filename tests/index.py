@@ -46,9 +46,9 @@ def _wheel(name, version, flaw, requires):
     return f"{module}-{version}-py3-none-any.whl", buffer.getvalue()
 
 
-def _pages():
+def _pages(projects):
     pages = {}
-    for name, releases in RELEASES.items():
+    for name, releases in projects.items():
         files = []
         for version, day, flaw, requires, yanked in releases:
             filename, content = _wheel(name, version, flaw, requires)
@@ -68,8 +68,8 @@ def _pages():
 
 
 @contextlib.contextmanager
-def serving():
-    pages = _pages()
+def serving(projects=RELEASES):
+    pages = _pages(projects)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -87,6 +87,6 @@ def serving():
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/simple"
         server.shutdown()

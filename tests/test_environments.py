@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import index
 from support import cli, flat, measure, refused
 
 CASE = "--scenario=crash-after-write"
@@ -47,6 +48,27 @@ def test_companions_are_those_of_the_releases_day_unless_pinned(toy, tmp_path):
 
 def test_latest_is_the_newest_release_that_resolves(toy, tmp_path):
     assert versions(measure(tmp_path, "--framework=toy@latest", CASE, env=toy)) == ["1.6"]
+
+
+def test_a_dependency_may_be_a_pre_release_where_needed_but_not_the_framework(alone, tmp_path):
+    projects = {
+        "toy-framework": [
+            ("1.0", 5, None, "toy-companion", False),
+            ("1.1", 6, None, "toy-companion>1", False),
+            ("1.2rc1", 7, None, "toy-companion", False),
+        ],
+        "toy-companion": [("1", 1, None, None, False), ("3b1", 2, None, None, False)],
+    }
+    with index.serving(projects) as url:
+        env = alone | {"UV_DEFAULT_INDEX": url, "UV_PRERELEASE": "disallow"}
+        run = measure(tmp_path / "run", "--framework=toy", "--framework=toy@latest", CASE, env=env)
+        assert [target["packages"] for target in run.document["targets"]] == [
+            {"toy-companion": "1", "toy-framework": "1.0"},
+            {"toy-companion": "3b1", "toy-framework": "1.1"},
+        ]
+        refused(cli("run", "--framework=toy@>1.1", env=env, cwd=tmp_path), 2, "No release")
+        named = measure(tmp_path / "run", "--framework=toy@>=1.2rc1", CASE, env=env)
+        assert versions(named) == ["1.2rc1"]
 
 
 def test_a_range_runs_each_release_and_marks_the_changes(toy, tmp_path):

@@ -183,7 +183,8 @@ async def _install(
     for options in attempts:
         try:
             await uv.run(
-                *("pip", "install", "--compile-bytecode", f"--python={venv}", *options, "-r", "-"),
+                *("pip", "install", "--compile-bytecode", "--prerelease=if-necessary"),
+                *(f"--python={venv}", *options, "-r", "-"),
                 requirements=requirements,
             )
             return

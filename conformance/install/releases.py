@@ -26,23 +26,25 @@ async def releases_of(wanted: Wanted, given: Environment | None) -> list[str]:
     """The releases that one `--framework` stands for, oldest first."""
     adapter, version = wanted.adapter, wanted.version
     allowed = SpecifierSet() if version in (None, "latest") else _specifier(adapter, version or "")
+    supported = allowed & SpecifierSet(f">={adapter.oldest_release}")
     if not adapter.distribution:
         own = dict.fromkeys([adapter.oldest_release, adapter.default_release])
         found = list(allowed.filter(own)) if allowed else [adapter.default_release]
     elif given:
         found = [_installed(adapter, allowed, given)]
         # A checkout with no tags calls itself 0.0.0 or 0.1.dev1, however new it is.
-        if (own_name := _exact(found[0])) and (own_name.is_devrelease or not any(own_name.release)):
-            return [str(own_name)]
+        installed = _exact(found[0])
+        if installed and (installed.is_devrelease or not any(installed.release)):
+            return [str(installed)]
     elif version is None:
         found = [adapter.default_release]
     elif version == "latest":
-        newest = await uv.newest(adapter.distribution, allowed, adapter.python, installable=True)
+        newest = await uv.newest(adapter.distribution, supported, adapter.python, installable=True)
         found = [str(newest[0])] if newest else []
     elif exact := _exact(version):
         found = [str(exact)]  # If there is no such release, installing it will tell.
     else:
-        found = await _all_in(adapter, allowed & SpecifierSet(f">={adapter.oldest_release}"))
+        found = await _all_in(adapter, supported)
     if not found:
         raise UsageError(
             f"No release of {adapter.name} matches {version!r}. "
@@ -69,7 +71,7 @@ def _exact(version: str) -> Version | None:
 
 def _specifier(adapter: Adapter, version: str) -> SpecifierSet:
     try:
-        if "===" in version:  # It would let any text through.
+        if "===" in version:  # This operator accepts any text as a version.
             raise InvalidSpecifier(version)
         return SpecifierSet(f"=={version}" if version[0].isalnum() else version)
     except InvalidSpecifier:
@@ -89,7 +91,7 @@ def _installed(adapter: Adapter, allowed: SpecifierSet, given: Environment) -> s
 
 
 async def _all_in(adapter: Adapter, allowed: SpecifierSet) -> list[str]:
-    """uv lists no releases, so walk down the range, asking for the newest that is left."""
+    """Every release in a range. uv cannot list them, so ask for the newest until none is left."""
     assert adapter.distribution is not None
     found: list[str] = []
     while newest := await uv.newest(adapter.distribution, allowed, adapter.python):

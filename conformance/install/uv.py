@@ -84,8 +84,9 @@ async def newest(
     """The newest release in a range, and when it was uploaded, if the index says.
 
     A yanked release or a pre-release counts only if the range names it. With `installable`, its
-    dependencies must resolve too.
+    dependencies must resolve too, and they may be pre-releases where nothing else will do.
     """
+    own_prereleases = "allow" if wanted.prereleases else "disallow"
     try:
         lock = await run(
             "pip",
@@ -93,7 +94,8 @@ async def newest(
             "-",
             "--format=pylock.toml",
             f"--python={python_request(python)}",
-            f"--prerelease={'allow' if wanted.prereleases else 'disallow'}",
+            "--prerelease=if-necessary",
+            f"--prerelease-package={distribution}={own_prereleases}",
             *([] if installable else ["--no-deps"]),
             requirements=[f"{distribution}{wanted}"],
         )

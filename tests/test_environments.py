@@ -1,15 +1,19 @@
 """Releases and their environments, against a real index that the tests serve."""
 
+import asyncio
 import json
+import os
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 import index
-from support import cli, flat, measure, refused
+from resume_conform.conformance.install import uv
+from support import Measured, cli, flat, measure, refused
 
 CASE = "--scenario=crash-after-write"
 
@@ -110,6 +114,105 @@ def test_an_unreachable_index_is_named_and_a_cached_environment_needs_none(
         refused(process, 3, "Cannot reach the package index")
     measure(tmp_path / "run", "--framework=toy", CASE, env=alone)
     assert measure(tmp_path / "run", "--framework=toy", CASE, env=alone | offline).where()
+
+
+def test_a_project_around_the_cache_has_no_say_but_the_users_settings_do(toy, tmp_path):
+    project = tmp_path / "project"
+    (project / "inner/tmp").mkdir(parents=True)
+    (project / "pyproject.toml").write_text(
+        '[project]\nname = "mine"\nversion = "1"\nrequires-python = "<3"\n'
+        '[tool.uv]\noverride-dependencies = ["toy-companion==2"]\n'
+        '[tool.uv.workspace]\nmembers = ["inner/tmp/*"]\n'
+    )
+    (project / "inner/uv.toml").write_text("no-index = true\n")
+    (project / ".python-version").write_text("2.7\n")
+    (tmp_path / "uv").mkdir()
+    (tmp_path / "uv/uv.toml").write_text('constraint-dependencies = ["toy-framework<1.2"]\n')
+    env = toy | {
+        "UV_NO_CONFIG": "0",
+        "UV_CACHE_DIR": "relative",
+        "XDG_CONFIG_HOME": str(tmp_path),
+        "TMPDIR": str(project / "inner/tmp"),
+        "RESUME_CONFORM_CACHE": str(project / "inner/cache"),
+    }
+    process = cli("run", "--framework=toy@latest", CASE, "--out=run", env=env, cwd=project)
+    assert process.returncode == 0, process.stderr
+    (target,) = Measured(project / "run", "").document["targets"]
+    assert target["packages"] == {"toy-companion": "1", "toy-framework": "1.1"}
+    assert (project / "relative").is_dir()
+
+
+PIP_GOOD, PIP_BAD = "[global]\nindex-url = {good}\n", "[global]\nindex-url = {bad}\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "variables"),
+    [
+        ({"system/pip/pip.conf": PIP_GOOD + "extra-index-url = {bad}"}, {}),
+        ({"system/pip/pip.conf": PIP_BAD, ".pip/pip.conf": "[global]\nindex_url = {good}"}, {}),
+        ({".pip/pip.conf": PIP_BAD, "user/pip/pip.conf": PIP_GOOD}, {}),
+        ({".pip/pip.conf": "[install]\nindex-url = {good}", "user/pip/pip.conf": PIP_BAD}, {}),
+        (
+            {"user/pip/pip.conf": "[install]\nindex-url = {bad}", "chosen": PIP_GOOD},
+            {"PIP_CONFIG_FILE": "chosen"},
+        ),
+        ({"user/pip/pip.conf": PIP_BAD}, {"PIP_INDEX_URL": "{good}"}),
+        ({"user/pip/pip.conf": PIP_BAD}, {"UV_INDEX_URL": "{good}"}),
+        ({"user/pip/pip.conf": PIP_BAD, "system/uv/uv.toml": 'index-url = "{good}"'}, {}),
+        (
+            {
+                "user/pip/pip.conf": PIP_BAD,
+                "user/uv/uv.toml": '[[index]]\nurl = "{good}"\ndefault = true',
+            },
+            {},
+        ),
+        ({"user/pip/pip.conf": PIP_GOOD, "user/uv/uv.toml": '# index-url = "{bad}"'}, {}),
+        (
+            {"user/pip/pip.conf": PIP_GOOD, "user/uv/uv.toml": 'index-url = "{bad}"'},
+            {"UV_NO_CONFIG": "1"},
+        ),
+    ],
+)
+def test_the_index_is_pips_unless_uv_has_one(toy, offline, tmp_path, monkeypatch, files, variables):
+    urls = {"good": toy["UV_DEFAULT_INDEX"], "bad": offline["UV_DEFAULT_INDEX"]}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text.format(**urls))
+    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_"))]:
+        monkeypatch.delenv(name)
+    variables = variables | {
+        "HOME": str(tmp_path),
+        "XDG_CONFIG_HOME": str(tmp_path / "user"),
+        "XDG_CONFIG_DIRS": str(tmp_path / "system"),
+        "UV_HTTP_RETRIES": "0",
+        "HTTPS_PROXY": urls["bad"],  # If no setting is followed, the public index is out of reach.
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(**urls))
+    monkeypatch.chdir(tmp_path)
+    release, _ = asyncio.run(uv.newest("toy-framework", SpecifierSet(), ">=3.11"))
+    assert str(release) == "1.7"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[global]\nindex-url = http://me:s3cret@{address}",
+        "[global]\nindex-url = http://s3cret@{address}",
+        "[global]\nindex-url = http://me:s3cret/#@{address}",
+        "index-url = http://me:s3cret@{address}",
+    ],
+)
+def test_an_indexs_credentials_are_never_printed(alone, offline, tmp_path, monkeypatch, text):
+    address = offline["UV_DEFAULT_INDEX"].removeprefix("http://")
+    (tmp_path / "pip.conf").write_text(text.format(address=address))
+    for name in [name for name in os.environ if "INDEX" in name]:
+        monkeypatch.delenv(name)
+    env = alone | offline | {"PIP_CONFIG_FILE": "pip.conf"}
+    del env["UV_DEFAULT_INDEX"]
+    process = cli("run", "--framework=toy@latest", env=env, cwd=tmp_path)
+    refused(process, 3)
+    assert "s3cret" not in process.stdout + process.stderr
 
 
 @pytest.mark.parametrize(

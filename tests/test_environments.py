@@ -1,6 +1,7 @@
 """Releases and their environments, against a real index that the tests serve."""
 
 import asyncio
+import fcntl
 import json
 import os
 import socket
@@ -216,7 +217,8 @@ def test_an_indexs_credentials_are_never_printed(alone, offline, tmp_path, monke
 
 
 @pytest.mark.parametrize(
-    "lost", ["resume-conform.json", "bin/python", "**/toy_companion*/METADATA"]
+    "lost",
+    ["resume-conform.json", "bin/python", "pyvenv.cfg", "**/toy_companion.py", "**/RECORD"],
 )
 def test_a_half_built_environment_is_rebuilt(alone, tmp_path, lost):
     measure(tmp_path / "run", "--framework=toy", CASE, env=alone)
@@ -224,6 +226,31 @@ def test_a_half_built_environment_is_rebuilt(alone, tmp_path, lost):
     assert environments(alone)[0]["state"] == "half-built"
     measure(tmp_path / "run", "--framework=toy", CASE, env=alone)
     assert [entry["state"] for entry in environments(alone)] == ["ready"]
+
+
+def test_a_damaged_environment_stays_for_its_users_until_the_same_one_is_ready(
+    alone, offline, tmp_path
+):
+    # Unpinned, the companion would now resolve to another release.
+    (tmp_path / "older.txt").write_text("toy-companion==1")
+    first = alone | {"UV_CONSTRAINT": str(tmp_path / "older.txt")}
+    measure(tmp_path / "run", "--framework=toy@1.6", CASE, env=first)
+    venv = Path(environments(alone)[0]["path"])
+    next(venv.rglob("toy_companion.py")).unlink()
+    refused(cli("run", "--framework=toy@1.6", env=alone | offline, cwd=tmp_path), 3, "index")
+    assert list(venv.rglob("toy_framework.py"))
+    with open(f"{venv}.users") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        run = measure(tmp_path / "run", "--framework=toy@1.6", CASE, env=alone)
+    assert run.document["targets"][0]["packages"]["toy-companion"] == "1"
+
+
+def test_a_file_missing_from_uvs_own_cache_is_not_blamed_on_the_adapter(alone, tmp_path):
+    env = alone | {"UV_CACHE_DIR": str(tmp_path / "uv")}
+    measure(tmp_path / "run", "--framework=toy", CASE, env=env)
+    for module in list(tmp_path.rglob("toy_companion.py")):
+        module.unlink(missing_ok=True)
+    refused(cli("run", "--framework=toy", CASE, env=env, cwd=tmp_path), 3, "uv cache clean")
 
 
 def test_runs_share_a_cache_that_is_still_empty(alone, tmp_path):

@@ -34,12 +34,15 @@ def entries(patterns: Sequence[str], *, prune: bool) -> list[Entry]:
         if not any(matches(path, pattern) for path in cached):
             raise unknown("environment", pattern, (path.name for path in cached))
     found = []
-    for path, environment in cached.items():
+    for path in cached:
         if not patterns or any(matches(path, pattern) for pattern in patterns):
             size = _size(path)
-            state: State = "ready" if environment else "half-built"
-            found.append(Entry(path.name, str(path), size, _prune(path) if prune else state))
+            found.append(Entry(path.name, str(path), size, _prune(path) if prune else _state(path)))
     return found
+
+
+def _state(path: Path) -> State:
+    return "ready" if environments.load_whole(path) else "half-built"
 
 
 def _size(path: Path) -> int:
@@ -57,6 +60,5 @@ def _prune(path: Path) -> State:
             fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return "in use"
-        (path / environments.MANIFEST).unlink(missing_ok=True)  # First, in case we are cut short.
         shutil.rmtree(path)
     return "removed"

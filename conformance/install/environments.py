@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import csv
 import fcntl
 import hashlib
 import json
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -42,6 +43,10 @@ class Environment:
     packages: dict[str, str]
 
 
+# The environments that this process is using. Each is checked once, however many targets share it.
+_in_use: dict[Path, Environment] = {}
+
+
 def environments_folder() -> Path:
     return uv.cache_folder() / "environments"
 
@@ -52,7 +57,8 @@ async def existing(python: Path) -> Environment:
     if not found:
         raise UsageError(f"--python {python} is not a Python interpreter or a virtual environment.")
     try:
-        environment = await _describe(Path(found).absolute())  # Resolved, it would leave its venv.
+        # The path is not resolved, because a virtual environment's Python is a link out of it.
+        environment = await _describe(Path(found).absolute())
     except (OSError, ValueError, TypeError, IndexError, subprocess.SubprocessError):
         raise UsageError(f"--python {python} does not run as Python 3.11 or later.") from None
     if not SpecifierSet(">=3.11").contains(
@@ -97,75 +103,105 @@ class Recipe:
 
 @contextlib.asynccontextmanager
 async def using(recipe: Recipe, say: Callable[[str], None]) -> AsyncIterator[Environment]:
-    """Build the environment unless it is there, and keep it from being pruned meanwhile."""
+    """Build the environment unless it is whole, and keep it from being pruned meanwhile."""
     folder = recipe.folder
     with contextlib.ExitStack() as stack:
         try:
             folder.parent.mkdir(exist_ok=True)
             fcntl.flock(stack.enter_context(users_file(folder).open("a")), fcntl.LOCK_SH)
-            if not _load(folder):
+            environment = _in_use.get(folder) or load_whole(folder)
+            if not environment:
                 say(f"Installing {recipe.adapter.name} {recipe.release}")
                 async with filelock.AsyncFileLock(f"{folder}.lock", run_in_executor=False):
-                    if not _load(folder):
-                        await _build(recipe)
+                    environment = load_whole(folder) or await _build(recipe)
         except OSError as error:
             raise SetupError(f"Cannot build an environment in {folder}: {error}.") from None
-        environment = _load(folder)
-        assert environment is not None
+        _in_use[folder] = environment
+        stack.callback(_in_use.pop, folder, None)
         yield environment
 
 
-def cached() -> dict[Path, Environment | None]:
-    """Every folder in the cache, with None for one that is not whole."""
-    folders = sorted(path for path in environments_folder().glob("*") if path.is_dir())
-    return {folder: _load(folder) for folder in folders}
+def cached() -> list[Path]:
+    """Every folder in the cache, whether it is whole or not."""
+    return sorted(path for path in environments_folder().glob("*") if path.is_dir())
 
 
 def folder_holding(packages: Mapping[str, str]) -> Path | None:
-    return next((path for path, env in cached().items() if env and env.packages == packages), None)
+    for folder in cached():
+        environment = _load(folder)
+        if environment and environment.packages == packages:
+            return folder
+    return None
 
 
 def users_file(folder: Path) -> Path:
-    """Every run that uses or builds the environment holds a shared lock on this."""
-    is_draft = folder.name.startswith(".")
-    return folder.with_name(
-        f"{folder.name[1:].rpartition('.')[0] if is_draft else folder.name}.users"
-    )
+    """The file on which every run that uses or builds an environment holds a shared lock."""
+    name = folder.name
+    if name.startswith("."):  # A draft is named .ENVIRONMENT.RANDOM.
+        name = name[1:].rpartition(".")[0]
+    return folder.with_name(f"{name}.users")
 
 
 def _load(folder: Path) -> Environment | None:
-    python = folder / "bin" / "python"
     try:
         manifest = json.loads((folder / MANIFEST).read_text())
-        environment = Environment(python, manifest["python"], manifest["packages"])
+        return Environment(folder / "bin" / "python", manifest["python"], manifest["packages"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    # Cache cleaners remove files piecemeal, and an upgraded system can take the interpreter away.
-    installed = len(list(folder.glob("lib/*/site-packages/*.dist-info/METADATA")))
-    return environment if python.exists() and installed >= len(environment.packages) else None
 
 
-async def _build(recipe: Recipe) -> None:
+def load_whole(folder: Path) -> Environment | None:
+    """The environment in a folder, or None if any file that was installed there is missing.
+
+    Cache cleaners remove files piecemeal, and an upgraded system can take the interpreter away.
+    Each package's RECORD lists its files. Bytecode may be missing, since Python makes it again.
+    """
+    environment = _load(folder)
+    records = list(folder.glob("lib/*/site-packages/*.dist-info/RECORD"))
+    if not environment or len(records) < len(environment.packages):
+        return None
+    files = [str(environment.python), str(folder / "pyvenv.cfg")]
+    for record in records:
+        site, rows = record.parent.parent, csv.reader(record.read_text("utf-8").splitlines())
+        files += [f"{site}/{row[0]}" for row in rows if row and not row[0].endswith(".pyc")]
+    return environment if all(map(os.path.exists, files)) else None
+
+
+async def _build(recipe: Recipe) -> Environment:
+    """Build an environment as a draft, and then rename it into place.
+
+    A uv that outlives a killed run can then touch only a draft. A damaged environment stays until
+    the draft is ready and is replaced by the same packages, because another run may be using it.
+    """
     adapter, folder, requirements = recipe.adapter, recipe.folder, recipe.requirements
-    # Built aside and then renamed, so that a uv which outlived a killed run cannot touch it.
-    for leftover in (folder, *folder.parent.glob(f".{folder.name}.*")):
+    for leftover in folder.parent.glob(f".{folder.name}.*"):
         shutil.rmtree(leftover, ignore_errors=True)
-    draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-    try:
+    with tempfile.TemporaryDirectory(
+        prefix=f".{folder.name}.", dir=folder.parent, ignore_cleanup_errors=True
+    ) as scratch:
+        draft, damaged = Path(scratch, "new"), _load(folder)
         python = uv.python_request(adapter.python)
         await uv.run("venv", "--no-project", "--relocatable", f"--python={python}", str(draft))
-        if requirements:
+        if damaged and damaged.packages:
+            same = [f"{name}=={version}" for name, version in damaged.packages.items()]
+            await _install(draft, same, dated=[], pins=[])
+        elif requirements:
             await _install(draft, requirements, await _dated(adapter, recipe.release), recipe.pins)
         built = await _describe(draft / "bin" / "python")
         manifest = {"python": built.python_version, "packages": built.packages}
         (draft / MANIFEST).write_text(json.dumps(manifest | {"requirements": requirements}))
+        if not load_whole(draft):
+            raise SetupError(
+                f"uv installed {folder.name} with files missing. Run 'uv cache clean'."
+            )
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
         draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    return replace(built, python=folder / "bin" / "python")
 
 
 async def _dated(adapter: Adapter, release: str) -> list[str]:
-    """Resolve companions as of the release's day: today's often break an old release."""
+    """The option that resolves companions as of a release's day, as today's often break it."""
     if not adapter.distribution:
         return []
     found = await uv.newest(adapter.distribution, SpecifierSet(f"=={release}"), adapter.python)

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from resume_conform.conformance.errors import UsageError
-from resume_conform.conformance.files import write_atomically
+from resume_conform.conformance.files import real_destination, write_atomically
 from resume_conform.reports.screen import Screen
 
 
@@ -17,16 +17,17 @@ def stdout_screen() -> Screen:
 
 
 def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
-    """Each input is a file, or the folder of a run."""
+    """Refuse an `--out` that is one of the inputs. Each is a file, or the folder of a run."""
+    destination = real_destination(out) if out else None
     for path in filter(None, inputs):
         folder = path if path.is_dir() else path.parent
         own = [path, folder, folder / "results.json", folder / "ledger.sqlite"]
-        if out and out.resolve() in [file.resolve() for file in own if file.exists()]:
+        if destination in [file.resolve() for file in own if file.exists()]:
             raise UsageError(f"--out {out} would overwrite one of the inputs.")
 
 
 def emit(content: str | Callable[[Screen], None], out: Path | None) -> None:
-    """Text, or what is drawn on a screen, to a file or else to standard output."""
+    """Write text, or what is drawn on a screen, to a file or else to standard output."""
     if isinstance(content, str):
         if out:
             write_atomically(out, content)

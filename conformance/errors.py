@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+import errno
+from pathlib import Path
 
 
 class UsageError(Exception):
@@ -11,6 +13,14 @@ class UsageError(Exception):
 
 class SetupError(Exception):
     """Something that the measurement needs could not be had. Exit status 3."""
+
+
+def cannot_write(path: Path, error: OSError) -> UsageError | SetupError:
+    """A failed write. It is wrong usage if the path is at fault, but not if the disk or pipe is."""
+    message = f"Cannot write to {path}: {error.strerror}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EPIPE):
+        return SetupError(message)
+    return UsageError(message)
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

@@ -6,15 +6,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.errors import UsageError, cannot_write
 
 
 def read_text(path: Path, limit: int) -> str:
-    """With or without a byte-order mark, and with any line ending."""
+    """Read UTF-8 text, with or without a byte-order mark, and with any line ending."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = "" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
-            if len(text) > limit or os.fstat(file.fileno()).st_size > limit:
+            # A pipe has no size, so the length of what is read is checked too.
+            if os.fstat(file.fileno()).st_size > limit or len(text := file.read(limit + 1)) > limit:
                 raise UsageError(f"{path} is over the limit of {limit // 2**20} MiB.")
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
@@ -45,13 +45,21 @@ def line_of(toml: str, *keys: str | int) -> int:
     return at + 1
 
 
+def real_destination(path: Path) -> Path:
+    """Where a write to this path lands, once its symbolic links are followed."""
+    real = Path(os.path.realpath(path))
+    if any(map(os.path.islink, (real, *real.parents))):
+        raise UsageError(f"Cannot write to {path}: its symbolic links form a loop.")
+    return real
+
+
 def write_atomically(path: Path, text: str) -> None:
-    """A reader finds the old file or the new one, never a part."""
+    """Write a file so that a reader finds the old one or the new one, never a part."""
     try:
         if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
             path.write_text(text, encoding="utf-8")
             return
-        target = path.resolve()
+        target = real_destination(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
@@ -60,4 +68,4 @@ def write_atomically(path: Path, text: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+        raise cannot_write(path, error) from None

@@ -5,13 +5,14 @@ import fcntl
 import itertools
 import os
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from resume_conform.conformance.errors import UsageError
-from resume_conform.conformance.files import write_atomically
+from resume_conform.conformance.errors import SetupError, UsageError, cannot_write
+from resume_conform.conformance.files import real_destination, write_atomically
 from resume_conform.conformance.results.records import Results
 from resume_conform.ledger.database import Ledger
 
@@ -59,6 +60,7 @@ class RunFolder:
 
 def check_out(out: Path) -> None:
     """Refuse a folder that cannot take a run, before any time is spent."""
+    real_destination(out)
     try:
         existing = next(path for path in (out, *out.absolute().parents) if path.exists())
         if not existing.is_dir():
@@ -72,7 +74,7 @@ def check_out(out: Path) -> None:
                 "Choose another --out."
             )
     except OSError as error:
-        raise UsageError(f"Cannot write to {out}: {error.strerror}.") from None
+        raise cannot_write(out, error) from None
 
 
 @contextlib.contextmanager
@@ -93,10 +95,14 @@ def claimed(out: Path | None) -> Iterator[RunFolder]:
         except BlockingIOError:
             raise UsageError(f"Another run is writing to {out}.") from None
         except OSError as error:
-            raise UsageError(
-                f"Cannot write to {out or DEFAULT_PARENT}: {error.strerror}."
-            ) from None
-        yield RunFolder(path)
+            raise cannot_write(out or DEFAULT_PARENT, error) from None
+        try:
+            yield RunFolder(path)
+        except sqlite3.OperationalError as error:
+            # SQLite reports some writes to a full disk as a mere I/O error.
+            raise SetupError(
+                f"Cannot write the ledger in {path}: {error}. Check the free space on its disk."
+            ) from error
 
 
 def new_default() -> Path:

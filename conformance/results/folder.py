@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import itertools
 import os
+import re
 import shutil
 import sqlite3
 import time
@@ -20,7 +21,13 @@ DEFAULT_PARENT = Path(".resume-conform")
 
 _MARKER = ".resume-conform-run"
 _LEDGER_FILES = ("ledger.sqlite", "ledger.sqlite-wal", "ledger.sqlite-shm")
-_OWN_FILES = ("results.json", "race.json", *_LEDGER_FILES, "evidence")
+_OWN_FILES = ("results.json", "race.json", *_LEDGER_FILES)
+
+# What a run writes in `evidence/`. Anything else there is the user's, and is left alone.
+_OWN_EVIDENCE = re.compile(
+    r"trial-\d+/"
+    r"(process-\d+\.log|\d+-(start|approve|reject|recover|status)\.log|store-at-(kill|fault)-\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -47,9 +54,25 @@ class RunFolder:
     def evidence(self, trial: int) -> Path:
         return self.path / "evidence" / f"trial-{trial}"
 
-    def trials_with_evidence(self) -> list[int]:
-        numbers = (path.name.removeprefix("trial-") for path in self.path.glob("evidence/trial-*"))
-        return [int(number) for number in numbers if number.isdecimal()]
+    def own_evidence(self) -> Iterator[tuple[int, Path]]:
+        """Each log and copy of a store that a run wrote here, with the number of its trial."""
+        for path in sorted(self.path.glob("evidence/trial-*/*")):
+            if _OWN_EVIDENCE.fullmatch(f"{path.parent.name}/{path.name}"):
+                yield int(path.parent.name.removeprefix("trial-")), path
+
+    def clear(self) -> None:
+        """Remove what a run wrote here, and the folders that this leaves empty."""
+        evidence = [path for _, path in self.own_evidence()]
+        for name in _OWN_FILES:
+            (self.path / name).unlink(missing_ok=True)
+        for path in evidence:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        for parent in (*{path.parent for path in evidence}, self.path / "evidence"):
+            with contextlib.suppress(OSError):
+                parent.rmdir()
 
     def open_ledger(self) -> Ledger:
         return Ledger.read(self.ledger)
@@ -67,7 +90,7 @@ def check_out(out: Path) -> None:
             raise UsageError(f"Cannot write to {out}: {existing} is not a folder.")
         if not os.access(existing, os.W_OK | os.X_OK):
             raise UsageError(f"Cannot write to {out}: no permission to write in {existing}.")
-        taken = [name for name in _OWN_FILES if os.path.lexists(out / name)]
+        taken = [name for name in (*_OWN_FILES, "evidence") if os.path.lexists(out / name)]
         if taken and not (out / _MARKER).exists():
             raise UsageError(
                 f"{out / taken[0]} is not from a resume-conform run and would be overwritten. "
@@ -79,7 +102,7 @@ def check_out(out: Path) -> None:
 
 @contextlib.contextmanager
 def claimed(out: Path | None) -> Iterator[RunFolder]:
-    """An empty run folder, ours until the block ends. An earlier run in it is replaced."""
+    """A run folder that is locked until the block ends. An earlier run in it is removed."""
     with contextlib.ExitStack() as stack:
         try:
             path = out or new_default()
@@ -87,11 +110,7 @@ def claimed(out: Path | None) -> Iterator[RunFolder]:
             path.mkdir(parents=True, exist_ok=True)
             marker = stack.enter_context((path / _MARKER).open("a"))
             fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for name in _OWN_FILES:
-                if (path / name).is_dir() and not (path / name).is_symlink():
-                    shutil.rmtree(path / name)
-                else:
-                    (path / name).unlink(missing_ok=True)
+            RunFolder(path).clear()
         except BlockingIOError:
             raise UsageError(f"Another run is writing to {out}.") from None
         except OSError as error:

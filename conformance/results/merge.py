@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.errors import SetupError, UsageError
 from resume_conform.conformance.results import folder as folders
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import Runs, load_results
@@ -15,25 +15,24 @@ from resume_conform.ledger.database import Ledger
 
 
 def merge(paths: Sequence[Path], out: Path | None) -> tuple[RunFolder, Results]:
-    """The ledgers and the evidence come along if every shard has them."""
+    """Make one run of its shards, with the ledgers and the evidence if every shard has them."""
     shards = _in_order([(path, load_results(path)) for path in paths])
     sources = [RunFolder.of(path) for path, _ in shards]
     with_ledgers = len(set(sources)) == len(sources) and all(s.ledger.exists() for s in sources)
-    for source in sources if with_ledgers else ():  # Before anything in --out is replaced.
-        with closing(source.open_ledger()) as theirs:
-            theirs.verify()
+    if with_ledgers:
+        # A damaged ledger must be refused before anything in --out is replaced.
+        for source in sources:
+            with closing(source.open_ledger()) as theirs:
+                theirs.verify()
     with folders.claimed(out) as folder:
         if not with_ledgers:
             merged = _combined(shards)
         else:
             ledger = Ledger.create(folder.ledger)
             try:
-                merged = _combined(
-                    [
-                        (path, _shifted(run, _absorb(ledger, folder, RunFolder.of(path))))
-                        for path, run in shards
-                    ]
-                )
+                for source, (_, run) in zip(sources, shards, strict=True):
+                    _absorb(ledger, folder, source, run)
+                merged = _combined(shards)
                 ledger.describe_run(merged.header())
             finally:
                 ledger.seal()
@@ -67,16 +66,21 @@ def _combined(shards: list[tuple[Path, Results]]) -> Results:
     return Runs.of(shards).results.model_copy(update={"shard": None, "seconds": seconds})
 
 
-def _absorb(ledger: Ledger, folder: RunFolder, source: RunFolder) -> int:
+def _absorb(ledger: Ledger, folder: RunFolder, source: RunFolder, run: Results) -> None:
+    """Add a shard's ledger and evidence to the merged run, and renumber its trials to match."""
     with closing(source.open_ledger()) as theirs:
         shift = ledger.absorb(theirs)
-    for trial in source.trials_with_evidence():
-        shutil.copytree(source.evidence(trial), folder.evidence(trial + shift), symlinks=True)
-    return shift
-
-
-def _shifted(run: Results, shift: int) -> Results:
     for result in run.results:
         for outcome in result.outcomes:
             outcome.trials[:] = [trial + shift for trial in outcome.trials]
-    return run
+    for trial, path in source.own_evidence():
+        copy = folder.evidence(trial + shift) / path.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if path.is_dir():
+                shutil.copytree(path, copy, symlinks=True)
+            else:
+                shutil.copy2(path, copy)
+        except shutil.Error as error:
+            _, _, reason = error.args[0][0]  # It lists every file that failed.
+            raise SetupError(f"Cannot copy {path}: {reason}.") from None

@@ -12,6 +12,12 @@ inputs:
   scenarios:
     description: Only these scenarios. Globs are allowed.
     default: ""
+  scenario-files:
+    description: Files of your own scenarios, one path on each line. A path may hold spaces.
+    default: ""
+  edition:
+    description: The edition to run and to report, as for --edition.
+    default: ""
   backends:
     description: These stores, in place of the default one.
     default: ""
@@ -45,8 +51,10 @@ outputs:
 runs:
   using: composite
   steps:
+    # The job's own Python stays as it is, since update-environment is off. That also leaves out
+    # LD_LIBRARY_PATH, which this Python needs in a container, so each script sets it for itself.
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false
@@ -58,6 +66,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         SELECTION: ${{ toJSON(inputs) }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/resume-conform/tool"
         "$RUNNER_TEMP/resume-conform/tool/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
         # The week is in the key so that "latest" and new default releases get cached in time.
@@ -65,7 +74,7 @@ runs:
         echo "key=resume-conform-$RUNNER_OS-$RUNNER_ARCH-$selection-$(date +%G-%V)" >> "$GITHUB_OUTPUT"
 
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/resume-conform/cache
         key: ${{ steps.install.outputs.key }}
@@ -74,9 +83,12 @@ runs:
       name: Run the scenarios
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         FRAMEWORKS: ${{ inputs.frameworks }}
         VARIANTS: ${{ inputs.variants }}
         SCENARIOS: ${{ inputs.scenarios }}
+        SCENARIO_FILES: ${{ inputs.scenario-files }}
+        EDITION: ${{ inputs.edition }}
         BACKENDS: ${{ inputs.backends }}
         PINS: ${{ inputs.with }}
         DEEP: ${{ inputs.deep }}
@@ -86,6 +98,7 @@ runs:
         OUT: ${{ inputs.out }}
       run: |
         set -f
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         home="$RUNNER_TEMP/resume-conform"
         options=("--out=$OUT")
         each() { for value in $2; do options+=("--$1=$value"); done; }
@@ -102,8 +115,12 @@ runs:
         each backend "$BACKENDS"
         each with "$PINS"
         each shard "$SHARD"
+        while read -r file; do
+          if [ -n "$file" ]; then options+=("--scenario-file=$file"); fi
+        done <<< "$SCENARIO_FILES"
         flag deep "$DEEP"
         flag strict "$STRICT"
+        if [ -n "$EDITION" ]; then options+=("--edition=$EDITION"); fi
         if [ -n "$BASELINE" ]; then options+=("--baseline=$BASELINE"); fi
         status=0
         { RESUME_CONFORM_CACHE="$home/cache" "$home/tool/bin/resume-conform" run "${options[@]}" \
@@ -116,12 +133,16 @@ runs:
       if: always()
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EDITION: ${{ inputs.edition }}
         BASELINE: ${{ inputs.baseline }}
         STRICT: ${{ inputs.strict }}
         OUT: ${{ inputs.out }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         home="$RUNNER_TEMP/resume-conform"
         options=(--format=markdown)
+        if [ -n "$EDITION" ]; then options+=("--edition=$EDITION"); fi
         if [ -n "$BASELINE" ]; then options+=("--baseline=$BASELINE"); fi
         if [ "$STRICT" = true ]; then options+=(--strict); fi
         report=""
@@ -136,7 +157,7 @@ runs:
         printf '%s\n' "$report" >> "$GITHUB_STEP_SUMMARY"
 
     - if: always() && steps.cache.outputs.cache-hit != 'true' && steps.run.outputs.status != '2'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/resume-conform/cache
         key: ${{ steps.install.outputs.key }}

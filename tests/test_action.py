@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+
+from resume_conform.adapters.registry import installed_adapters
 
 ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -29,7 +32,7 @@ def test_actionlint_accepts_the_workflows_and_the_actions_steps(actionlint, tmp_
     shutil.copy(ROOT / "action.yml", tmp_path / "resume-conform")
     shutil.copy(ROOT / "examples/ci/resume-conform.yml", workflows)
     shutil.copy(ROOT / "action.yml", tmp_path)
-    shutil.copy(ROOT / ".github/workflows/latest.yml", workflows)
+    shutil.copytree(ROOT / ".github/workflows", workflows, dirs_exist_ok=True)
     # actionlint reads the steps of workflows only, so present the action's as those of one.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
@@ -42,6 +45,25 @@ def test_actionlint_accepts_the_workflows_and_the_actions_steps(actionlint, tmp_
 def test_no_expression_is_pasted_into_a_script():
     assert list(SCRIPTS) == ["install", "run", "summary"]
     assert not [step for step in SCRIPTS.values() if "${{" in step["run"]]
+
+
+def test_the_action_leaves_the_jobs_python_alone():
+    (setup,) = [step for step in ACTION["runs"]["steps"] if "setup-python" in step.get("uses", "")]
+    assert setup["with"]["update-environment"] is False
+    assert not [step for step in SCRIPTS.values() if re.search("GITHUB_(ENV|PATH)", step["run"])]
+
+
+def test_the_weekly_workflow_follows_every_framework_as_far_as_it_can_resume():
+    workflow = yaml.safe_load((ROOT / ".github/workflows/latest.yml").read_text())
+    matrix = workflow["jobs"]["latest"]["strategy"]["matrix"]
+    adapters = [adapter for adapter in installed_adapters()[0] if adapter.distribution]
+    assert sorted(matrix["framework"]) == sorted(adapter.name for adapter in adapters)
+    limits = {entry["framework"]: Requirement(entry["newest-of"]) for entry in matrix["include"]}
+    for adapter in adapters:
+        assert (adapter.name in limits) == bool(adapter.unsupported_releases)
+        if limit := limits.get(adapter.name):
+            assert limit.name == adapter.distribution
+            assert adapter.default_release in limit.specifier
 
 
 def run_step(name, inputs, temp, cwd):
@@ -64,6 +86,28 @@ def run_step(name, inputs, temp, cwd):
     env |= {"GITHUB_OUTPUT": cwd / "output", "GITHUB_STEP_SUMMARY": cwd / "summary"}
     command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", SCRIPTS[name]["run"]]
     return subprocess.run(command, cwd=cwd, env=os.environ | env, check=False).returncode
+
+
+@pytest.mark.parametrize(
+    ("inputs", "to_run", "to_report"),
+    [
+        ({}, [], []),
+        (
+            {"scenario-files": "my files/*.toml\n\n  b\\c.toml \n", "edition": "1"},
+            ["--scenario-file=my files/*.toml", "--scenario-file=b\\c.toml", "--edition=1"],
+            ["--edition=1"],
+        ),
+    ],
+)
+def test_scenario_files_and_the_edition_reach_the_tool(tmp_path, inputs, to_run, to_report):
+    tool = tmp_path / "resume-conform/tool/bin/resume-conform"
+    tool.parent.mkdir(parents=True)
+    tool.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$1"\n')
+    tool.chmod(0o755)
+    assert run_step("run", inputs, tmp_path, tmp_path) == 0
+    assert run_step("summary", inputs, tmp_path, tmp_path) == 0
+    assert (tmp_path / "run").read_text().splitlines()[2:] == to_run
+    assert (tmp_path / "report").read_text().splitlines()[2:-2] == to_report
 
 
 @pytest.fixture(scope="module")

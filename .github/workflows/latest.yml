@@ -26,15 +26,27 @@ jobs:
           - dbos
           - google-adk
           - openai-agents
-          # pydantic-graph is left out: no release from 2.0 on can resume at all.
+          - pydantic-graph
+        include:
+          # No release from 2.0 on can resume, so follow the newest one that can.
+          - framework: pydantic-graph
+            newest-of: pydantic-graph<2
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+      - id: newest
+        if: matrix.newest-of
+        shell: bash
+        env:
+          REQUIREMENT: ${{ matrix.newest-of }}
+        run: |
+          pin=$(pipx run uv pip compile - --no-deps --no-header --no-annotate <<< "$REQUIREMENT")
+          echo "version=${pin#*==}" >> "$GITHUB_OUTPUT"
       - uses: ./
         with:
-          frameworks: ${{ matrix.framework }}@latest
+          frameworks: ${{ matrix.framework }}@${{ steps.newest.outputs.version || 'latest' }}
           baseline: baselines/${{ matrix.framework }}.toml
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.framework }}
           path: resume-conform-run

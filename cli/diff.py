@@ -48,20 +48,16 @@ def diff(
     A side that is a target is run first. Exit status: 0 nothing got worse; 1 a regression or lost
     coverage; 2 wrong usage; 3 A has cases with no verdict.
     """
-    from functools import partial
-
+    from resume_conform.cli.formats import emit_document
     from resume_conform.cli.output import emit, refuse_to_overwrite
     from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results import diff as comparing
-    from resume_conform.conformance.results.diff import Change
     from resume_conform.conformance.results.loading import load_results
     from resume_conform.conformance.runs.diff import both_sides, narrowed
     from resume_conform.conformance.runs.run import Request
-    from resume_conform.reports import differences
-    from resume_conform.reports.document import show_document
-    from resume_conform.reports.html import document_html
-    from resume_conform.reports.markdown import document_markdown
+    from resume_conform.reports.diff_json import as_json
+    from resume_conform.reports.diff_report import diff_document, pairwise_document
 
     if pairwise == bool(after):
         raise UsageError("Give two sides, as in 'diff A B', or one run with --pairwise.")
@@ -80,23 +76,17 @@ def diff(
         with showing_progress() as progress:
             (old_path, old), (new_path, new) = both_sides(before, after, request, progress)
         pairs = comparing.compare(old, new)
-        document = differences.diff_document((before, old_path), (after, new_path), pairs)
-        changes = {difference.change for pair in pairs for difference in pair.differences}
-        worse = changes & {Change.REGRESSED, Change.COVERAGE_LOST}
+        document = diff_document((before, old_path), (after, new_path), pairs)
+        worse = any(change in comparing.WORSE for change in comparing.count_changes(pairs))
         unknown = bool(old.unmeasured or new.unmeasured)
         status = Status.GATE_FAILED if worse else Status.INCOMPLETE if unknown else Status.OK
     else:
         run = narrowed(load_results(Path(before)), request, set())
         pairs = comparing.pairwise(run)
-        document = differences.pairwise_document(before, pairs)
+        document = pairwise_document(before, pairs)
         status = Status.INCOMPLETE if run.unmeasured else Status.OK
-    match format:
-        case DiffFormat.TERMINAL:
-            emit(partial(show_document, document=document), out)
-        case DiffFormat.MARKDOWN:
-            emit(document_markdown(document), out)
-        case DiffFormat.HTML:
-            emit(document_html(document), out)
-        case DiffFormat.JSON:
-            emit(differences.as_json(pairs, pairwise=pairwise), out)
+    if format is DiffFormat.JSON:
+        emit(as_json(pairs, pairwise=pairwise), out)
+    else:
+        emit_document(document, options.Format(format), out)
     raise typer.Exit(status)

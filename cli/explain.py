@@ -32,4 +32,4 @@ def explain(
     screen = stdout_screen()
     show_verdicts(screen, results)
     if shown and shown.history.calls:
-        show_timeline(screen, shown.title, shown.history, folder.evidence(shown.number))
+        show_timeline(screen, shown, folder.evidence(shown.number))

@@ -1,4 +1,4 @@
-"""Sends runs to the renderer for a format."""
+"""Sends a report to the renderer for a format."""
 
 from pathlib import Path
 
@@ -9,42 +9,38 @@ from resume_conform.conformance.results.gate import Gate
 from resume_conform.conformance.results.loading import Runs
 from resume_conform.conformance.results.records import Results
 from resume_conform.reports.badge import badge
-from resume_conform.reports.html import run_html
+from resume_conform.reports.document import Document
+from resume_conform.reports.html import as_html
 from resume_conform.reports.junit import junit
-from resume_conform.reports.markdown import run_markdown
-from resume_conform.reports.screen import Screen
-from resume_conform.reports.terminal import show_run
+from resume_conform.reports.markdown import as_markdown
+from resume_conform.reports.run_report import run_document
+from resume_conform.reports.terminal import show_document
+
+
+def emit_document(document: Document, format: Format, out: Path | None) -> None:
+    if format is Format.TERMINAL:
+        emit(lambda screen: show_document(screen, document), out)
+    else:
+        emit(as_html(document) if format is Format.HTML else as_markdown(document), out)
 
 
 def emit_runs(runs: Runs, gate: Gate, format: Format, out: Path | None) -> Status:
     conclusion = gate.conclude(runs.results)
-
-    def show(screen: Screen) -> None:
-        show_run(screen, runs, conclusion.departures)
-        screen.line(
-            (conclusion.line + conclusion.advice, "bold red" if conclusion.status else "bold")
-        )
-
     match format:
-        case Format.TERMINAL:
-            emit(show, out)
-        case Format.MARKDOWN:
-            emit(run_markdown(runs, conclusion.departures, conclusion.line), out)
-        case Format.HTML:
-            emit(run_html(runs, conclusion.departures, conclusion.line), out)
         case Format.JUNIT:
-            emit(junit(runs.results, conclusion), out)
+            emit(junit(runs, conclusion), out)
         case Format.JSON:
             emit(runs.results.model_dump_json(indent=1) + "\n", out)
         case Format.BADGE:
             emit(badge(runs.results), out)
+        case _:
+            emit_document(run_document(runs, conclusion), format, out)
     return conclusion.status
 
 
 def show_new_run(folder: Path, run: Results, gate: Gate) -> Status:
     """Print a run that has just been written."""
-    screen, conclusion = stdout_screen(), gate.conclude(run)
-    show_run(screen, Runs.of([(folder, run)]), conclusion.departures)
-    screen.line(f"Results and evidence: {folder}")
-    screen.line((conclusion.line + conclusion.advice, "bold red" if conclusion.status else "bold"))
+    conclusion = gate.conclude(run)
+    document = run_document(Runs.of([(folder, run)]), conclusion)
+    show_document(stdout_screen(), document, aside=f"Results and evidence: {folder}")
     return conclusion.status

@@ -2,8 +2,9 @@
 
 from resume_conform.conformance.results.diff import Pair
 from resume_conform.conformance.runs.bisect import Boundary, Probe
-from resume_conform.reports.differences import package_changes, verdict_text
+from resume_conform.reports.diff_report import package_changes
 from resume_conform.reports.screen import Screen
+from resume_conform.reports.wording import verdict_text
 
 
 def _verdicts(probe: Probe) -> str:
@@ -25,8 +26,8 @@ def show_boundary(screen: Screen, boundary: Boundary) -> None:
         return
     screen.paragraph(_verdicts(before), label=f"Up to {before.release}: ")
     screen.paragraph(_verdicts(after), label=f"From {after.release}: ")
-    if changes := package_changes(Pair(before.target, after.target, [], 0)):
-        screen.paragraph(f"Packages that changed: {', '.join(changes)}.")
+    if changes := ", ".join(package_changes(Pair(before.target, after.target, [], 0))):
+        screen.paragraph(f"Packages that changed: {changes}.")
     if after.folder:
         screen.line(f"The runs, one folder for each release: {after.folder.path.parent}")
     last = f"The verdict changes at {framework} {after.release}"

@@ -1,43 +1,89 @@
-"""A comparison as headings, paragraphs and entries, which each format lays out in its own way."""
+"""A report as blocks of plain text, which terminal.py, markdown.py and html.py render."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
-from resume_conform.reports.screen import Screen
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.ledger.events import Kind
+
+Mark = Literal["call", "effect", "duplicate", "fault", "kill", "store", "report", "note"]
 
 
-@dataclass(frozen=True)
-class Section:
+class Paragraph(NamedTuple):
+    text: str
+    url: str | None = None
+
+
+class Commands(NamedTuple):
+    lines: list[str]
+
+
+class Link(NamedTuple):
+    """What a button in HTML opens: the dialog of one target and property, at one case."""
+
+    dialog: str
+    case: str
+
+
+class Cell(NamedTuple):
+    text: str
+    verdict: Verdict
+    link: Link
+
+
+class Grid(NamedTuple):
+    """Verdicts in labelled rows, which stand in titled groups. None is a case that was not run."""
+
+    columns: list[str]
+    groups: Mapping[str, Mapping[str, Sequence[Cell | None]]]
+    meanings: Mapping[str, str] = {}
+    legend: Mapping[str, str] = {}
+
+
+class Table(NamedTuple):
+    """Rows that are named by their first column. HTML shows the `grids` instead, if it has any."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    grids: Sequence[Grid] = ()
+
+
+class Moment(NamedTuple):
+    """One line of a timeline. A `report` is what the target said, and the rest is what we saw."""
+
+    milliseconds: int
+    process: int | None
+    mark: Mark
+    text: str
+
+
+class Timeline(NamedTuple):
+    """One trial. HTML shows a button that opens it, and the other formats print the moments."""
+
+    link: Link
+    speaker: Kind
+    moments: list[Moment]
+
+
+class Section(NamedTuple):
     heading: str
-    columns: tuple[str, ...] = ()
-    """The first names the entry. The terminal puts the others under it, each beside its name."""
-    rows: list[tuple[str, ...]] = field(default_factory=list)
-    text: str = ""
+    blocks: Sequence["Block"]
     bad: bool = False
 
 
-@dataclass(frozen=True)
-class Document:
+Block = Section | Paragraph | Commands | Grid | Table | Timeline
+
+
+class Document(NamedTuple):
     title: str
-    sections: list[Section]
+    body: Sequence[Block]
     conclusion: str
-
-
-def show_document(screen: Screen, document: Document) -> None:
-    screen.paragraph(document.title, style="bold")
-    for section in document.sections:
-        show_section(screen, section)
-    screen.line()
-    screen.line((document.conclusion, "bold"))
-
-
-def show_section(screen: Screen, section: Section) -> None:
-    screen.line()
-    screen.paragraph(section.heading, style="bold red" if section.bad else "bold")
-    if section.text:
-        screen.paragraph(section.text, 2)
-    width = max(map(len, section.columns[1:]), default=0) + 2
-    for name, *values in section.rows:
-        screen.line("  ", name)
-        for column, value in zip(section.columns[1:], values, strict=True):
-            if value:
-                screen.paragraph(value, 4, label=(column.ljust(width), "dim"))
+    failed: bool = False
+    advice: str = ""
+    """What to try next. Only the terminal shows it, after the conclusion."""
+    remarks: Sequence[Block] = ()
+    """These stay beside the conclusion, which is last in the terminal and first elsewhere."""
+    footer: str = ""
+    """Where the report came from. Someone at the terminal knows that, so it is left out there."""
+    dialogs: Callable[[], object] | None = None
+    """Makes what the links open. It reads many trials, so it is called only for HTML."""

@@ -61,16 +61,16 @@ def inventory() -> Inventory:
 
 
 def show_inventory(screen: Screen, entries: Inventory) -> None:
-    for number, (topic, rows) in enumerate(entries.items()):
-        if number:
-            screen.line()
+    for topic, rows in entries.items():
+        screen.gap()
         screen.line((topic.capitalize(), "bold underline"))
         lines = [_describe(topic, row) for row in rows]
         width = max(len(label) for _, label, _ in lines) + 2
         heading = ""
         for group, label, text in lines:
             if group != heading:
-                screen.line((heading := group, "dim"))
+                screen.line((group, "dim"))
+                heading = group
             screen.paragraph(text, 2, label=(label.ljust(width), "bold"))
 
 
@@ -81,13 +81,10 @@ def _describe(topic: str, row: dict[str, Any]) -> tuple[str, str, str]:
             versions = f"{row['default_version']} by default; {row['oldest_version']} and later"
             return "", row["name"], f"{row['distribution'] or 'built in'} {versions}"
         case "variants":
-            return (
-                row["framework"],
-                row["name"],
-                f"{row['description']} [{', '.join(row['backends'])}]",
-            )
+            backends = ", ".join(row["backends"])
+            return row["framework"], row["name"], f"{row['description']} [{backends}]"
         case "scenarios":
-            notes = " ".join(row["properties"]) + "; --deep" * row["deep"]
+            notes = " ".join(row["properties"]) + ("; --deep" if row["deep"] else "")
             return row["group"], row["name"], f"{row['description']} [{notes}]"
         case "checks" | "remedies":
             return "", row["name"], row["description"]

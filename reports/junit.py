@@ -4,22 +4,33 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from resume_conform.conformance.results.gate import Conclusion
-from resume_conform.conformance.results.records import Result, Results, case_id, is_measured
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Result, case_id, is_measured, outcomes_of
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports import wording
 from resume_conform.reports.wording import printable
 
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
-def junit(run: Results, conclusion: Conclusion) -> str:
+
+def junit(runs: Runs, conclusion: Conclusion) -> str:
     """With a baseline, the failures are its departures, and what it expects is skipped."""
     suites: dict[str, list[Element]] = defaultdict(list)
-    for result in run.results:
-        name = f"{result.case}/{result.property}"
-        suites[result.target_id].append(_case(result.target_id, name, *_status(result, conclusion)))
-    ran = set(map(case_id, run.results))
-    for where, what in conclusion.departures.items():
-        if where not in ran:
-            suites["baseline"].append(_case("baseline", where, "failure", "baseline", what))
+    strays = dict(conclusion.departures)
+    for result in runs.results.results:
+        case = _case(result.target_id, f"{result.case}/{result.property}")
+        suites[result.target_id].append(case)
+        departure = strays.pop(case_id(result), "")
+        if status := _status(result, conclusion):
+            tag, message = status
+            kind = printable(result.kind or result.verdict)
+            element = SubElement(case, tag, type=kind, message=printable(message))
+            if tag != "skipped":
+                element.text = _body(runs, result, departure)
+    for entry, what in strays.items():
+        suites["baseline"].append(case := _case("baseline", entry))
+        failure = SubElement(case, "failure", type="baseline", message=printable(what))
+        failure.text = printable(f"{entry}: {what}. Correct it in the baseline, or remove it.")
     root = Element("testsuites", name="resume-conform")
     for name, cases in suites.items():
         SubElement(root, "testsuite", _counts(cases), name=printable(name)).extend(cases)
@@ -28,36 +39,37 @@ def junit(run: Results, conclusion: Conclusion) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _status(result: Result, conclusion: Conclusion) -> tuple[str | None, str, str]:
-    """The element that goes in the test case, its type and its message."""
+def _status(result: Result, conclusion: Conclusion) -> tuple[str, str] | None:
+    """The tag and the message of the element that goes in the test case, unless it passed."""
+    name = case_id(result)
+    if result.verdict is Verdict.PASS and is_measured(result) and name not in conclusion.departures:
+        return None
+    if excuse := conclusion.new.get(name) or conclusion.corrected.get(name):
+        return "skipped", excuse
     message = wording.sentence(f"{result.verdict}: {result.summary}")
     if result.verdict is Verdict.FAIL:
-        counts = wording.effect_counts(result.effects)
-        message += f" Effects: {counts}. {wording.advice(result)}"
-    kind = result.kind or result.verdict
+        message = f"{wording.with_effects(message, result.effects)} {wording.advice(result).text}"
     if not is_measured(result):
-        return "error", kind, message
-    if departure := conclusion.departures.get(case_id(result)):
-        return "failure", kind, f"{departure}. {message}"
-    if result.verdict is Verdict.FAIL:
-        return (
-            ("skipped", kind, f"expected {message}")
-            if conclusion.has_baseline
-            else ("failure", kind, message)
-        )
-    return (None if result.verdict is Verdict.PASS else "skipped"), kind, message
+        return "error", message
+    if departure := conclusion.departures.get(name):
+        return "failure", f"{departure}. {message}"
+    if result.verdict is not Verdict.FAIL:
+        return "skipped", message
+    return ("skipped", f"expected {message}") if conclusion.has_baseline else ("failure", message)
 
 
-def _case(suite: str, name: str, tag: str | None, kind: str, message: str) -> Element:
-    case = Element("testcase", classname=printable(suite), name=printable(name))
-    if tag:
-        SubElement(case, tag, type=printable(kind), message=printable(message))
-    return case
+def _body(runs: Runs, result: Result, departure: str) -> str:
+    lines = [departure, wording.description(result)]
+    for paragraph in wording.account(result):
+        lines += [paragraph.text, paragraph.url or ""]
+    lines += wording.commands(runs, result, outcomes_of(result)[0])
+    return "\n".join(printable(line) for line in lines if line)
+
+
+def _case(suite: str, name: str) -> Element:
+    return Element("testcase", classname=printable(suite), name=printable(name))
 
 
 def _counts(cases: list[Element]) -> dict[str, str]:
     tags = [child.tag for case in cases for child in case]
-    counted = {"failures": "failure", "errors": "error", "skipped": "skipped"}
-    return {"tests": str(len(cases))} | {
-        name: str(tags.count(tag)) for name, tag in counted.items()
-    }
+    return {"tests": str(len(cases))} | {n: str(tags.count(tag)) for n, tag in _COUNTED.items()}

@@ -1,95 +1,74 @@
-"""GitHub-flavoured Markdown, for a pull request, a job summary or a bug report."""
+"""Renders a document as GitHub-flavoured Markdown, for a pull request or a job summary."""
 
 import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from resume_conform.conformance.results.diff import between_releases
-from resume_conform.conformance.results.loading import Runs
-from resume_conform.conformance.results.records import Results
 from resume_conform.conformance.scoring.contract import Verdict
-from resume_conform.reports import wording
-from resume_conform.reports.differences import release_changes
-from resume_conform.reports.document import Document
-from resume_conform.reports.matrix import Cell, matrix_of
-from resume_conform.reports.wording import printable, sentence
+from resume_conform.reports import document
+from resume_conform.reports.document import Block, Cell, Document, Grid, Paragraph, Table
+from resume_conform.reports.wording import printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _SPECIAL = re.compile(r"[\\`*_\[\]|~$#&<>]")
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
+
+
+def as_markdown(report: Document) -> str:
+    blocks = [Paragraph(report.conclusion), *report.remarks, *report.body, Paragraph(report.footer)]
+    return block_markdown(document.Section(report.title, blocks)) + "\n"
+
+
+def block_markdown(block: Block, level: int = 2) -> str:
+    match block:
+        case document.Section():
+            parts = [block_markdown(inner, level + 1) for inner in block.blocks]
+            return "\n\n".join([f"{'#' * level} {_escaped(block.heading)}", *filter(None, parts)])
+        case Paragraph():
+            text = _LIST_MARKER.sub(r"\1\\\2", _escaped(block.text).strip())
+            return f"{text} <{block.url}>" if block.url else text
+        case document.Commands():
+            text = "\n".join(map(printable, block.lines))
+            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+            return f"{fence}\n{text}\n{fence}"
+        case Table():
+            return _table(block.columns, [map(_escaped, row) for row in block.rows])
+        case Grid():
+            return _grid(block)
+        case document.Timeline():
+            columns = ("ms", "Process", "What happened", f"What the {block.speaker} said")
+            return block_markdown(Table(columns, [_moment(moment) for moment in block.moments]))
 
 
 @functools.lru_cache(maxsize=4096)
-def escaped(text: str) -> str:
+def _escaped(text: str) -> str:
     return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), printable(text))
 
 
-def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Of cells that are Markdown already."""
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _table(columns: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
+    """The rows are Markdown already. A table that has none is left out."""
+    lines = [map(_escaped, columns), ["---"] * len(columns), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
 
 
-def text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return _table(columns, ([escaped(cell) for cell in row] for row in rows))
+def _moment(moment: document.Moment) -> list[str]:
+    texts = ["", moment.text] if moment.mark == "report" else [moment.text, ""]
+    return [str(moment.milliseconds), f"P{moment.process}" if moment.process else "", *texts]
 
 
-def _code(commands: list[str]) -> str:
-    text = "\n".join(map(printable, commands))
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+def _cell(cell: Cell | None) -> str:
+    text = _escaped(cell.text) if cell else ""
+    return f"**{text}**" if cell and cell.verdict is Verdict.FAIL else text
 
 
-def _cell(cell: Cell) -> str:
-    return f"**{escaped(cell.text)}**" if cell.verdict is Verdict.FAIL else escaped(cell.text)
-
-
-def matrix_markdown(run: Results, *, key: bool = True) -> str:
-    matrix = matrix_of(run)
+def _grid(grid: Grid) -> str:
     rows = [
-        [escaped(f"{title} {row.label}"), *map(_cell, row.cells)]
-        for title, section in matrix.sections.items()
-        for row in section
+        [_escaped(f"{title} {label}"), *map(_cell, cells)]
+        for title, group in grid.groups.items()
+        for label, cells in group.items()
     ]
-    table = _table(["Target", *map(escaped, matrix.properties)], rows)
-    words = [f"**{name}** {meaning}" for name, meaning in matrix.meanings.items()]
-    words += [f"**{escaped(word)}** {meaning}" for word, meaning in matrix.legend.items()]
-    return f"{table}\n\n{'; '.join(words)}." if key else table
-
-
-def run_markdown(runs: Runs, departures: dict[str, str], conclusion: str) -> str:
-    run = runs.results
-    blocks = ["## Resume conformance", escaped(conclusion)]
-    if departures:
-        listed = departures.items()
-        blocks += ["### Departures from the baseline", text_table(("Case", "Departure"), listed)]
-    blocks.append(matrix_markdown(run))
-    if changes := release_changes(between_releases(run)):
-        blocks += [
-            "### Changed between releases",
-            text_table(("Case", "Before", "After"), changes),
-        ]
-    for headline, findings in wording.findings(run).items():
-        blocks.append(f"### {escaped(headline)}")
-        for finding in findings:
-            url = wording.web_address(finding.promise)
-            promise = escaped(finding.advice)
-            blocks += [
-                f"**{escaped(finding.where)}**: " + escaped(" ".join(finding.account(run))),
-                promise + (f" <{url}>" if url else ""),
-                _code(finding.commands(runs)),
-            ]
-    for gap in wording.gaps(run):
-        blocks += [
-            f"### {escaped(gap.headline(run))}",
-            "Reason: " + escaped(sentence(gap.outcome.summary)),
-        ]
-    return "\n\n".join([*blocks, *map(escaped, wording.notes(run))]) + "\n"
-
-
-def document_markdown(document: Document) -> str:
-    blocks = [f"## {escaped(document.title)}", escaped(document.conclusion)]
-    for section in document.sections:
-        blocks.append(f"### {escaped(section.heading)}")
-        blocks += [escaped(section.text)] if section.text else []
-        blocks += [text_table(section.columns, section.rows)] if section.rows else []
-    return "\n\n".join(blocks) + "\n"
+    table = _table(["Target", *grid.columns], rows)
+    key = [
+        f"**{_escaped(word)}** {text}" for word, text in {**grid.meanings, **grid.legend}.items()
+    ]
+    return f"{table}\n\n{'; '.join(key)}." if key else table

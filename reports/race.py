@@ -1,8 +1,7 @@
 """The double-consume window in the terminal: a table, with a plot of its last column."""
 
-from itertools import groupby
-
 from resume_conform.conformance.results.records import Race, RaceTarget
+from resume_conform.reports.grouping import grouped
 from resume_conform.reports.screen import Screen, Styled
 from resume_conform.reports.wording import sentence
 
@@ -15,14 +14,12 @@ def show_races(screen: Screen, target: RaceTarget) -> None:
         screen.paragraph(f"{'Error' if target.error else 'Unsupported'}: {sentence(problem)}", 2)
     elif target.application_owns_store:
         screen.paragraph("The application owns the store, so closing this window is its job.", 2)
-    for duration, group in groupby(target.races, key=lambda race: race.duration_ms):
-        races = list(group)
+    for duration, races in grouped(target.races, lambda race: race.duration_ms).items():
         counts = sorted({race.racers for race in races})
         screen.line()
         screen.line(f"  Times that a {duration} ms step fired, by the number of answers")
         rows: list[list[Styled]] = [["late by", *(f"{count:>3}" for count in counts), ""]]
-        for offset, same in groupby(races, key=lambda race: race.offset_ms):
-            row = list(same)
+        for offset, row in grouped(races, lambda race: race.offset_ms).items():
             rows.append([f"{offset:>4} ms", *map(_cell, row), _bar(row[-1])])
         screen.table(rows, indent=2)
         screen.paragraph(_window(races), 2)

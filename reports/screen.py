@@ -24,7 +24,9 @@ Styled = str | tuple[str, str]
 
 
 @functools.lru_cache(maxsize=4096)  # A long report says the same few sentences over and over.
-def _wrapped(text: str, width: int) -> list[str]:
+def wrap(text: str, width: int) -> list[str]:
+    if len(text := printable(text)) <= width:
+        return [text]
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
 
@@ -32,27 +34,29 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self._console = console
         self.width = max(40, min(console.width, 100))
+        self._after_gap = True
+
+    def gap(self) -> None:
+        """An empty line, unless the last line was one or nothing has been printed."""
+        if not self._after_gap:
+            self.line()
 
     def line(self, *parts: Styled) -> None:
         """Never wrapped, so that commands and addresses can be copied."""
+        self._after_gap = not parts
         pieces = [(part, "") if isinstance(part, str) else part for part in parts]
         pieces = [(printable(words), style) for words, style in pieces]
-        if self._console.color_system is None:  # Ten times as fast, for a long report into a file.
+        if self._console.color_system is None:  # Plain text is ten times as fast without Rich.
             self._console.file.write("".join(words for words, _ in pieces).rstrip() + "\n")
             return
         text = Text.assemble(*pieces)
         text.rstrip()
         self._console.print(text, soft_wrap=True)
 
-    def wrap(self, text: str, width: int) -> list[str]:
-        if len(text := printable(text)) <= width:
-            return [text]
-        return _wrapped(text, width)
-
     def paragraph(self, text: str, indent: int = 0, style: str = "", label: Styled = "") -> None:
         """With a label, the text hangs beside it."""
         margin = indent + len(label if isinstance(label, str) else label[0])
-        for number, line in enumerate(self.wrap(text, max(20, self.width - margin)) or [""]):
+        for number, line in enumerate(wrap(text, max(20, self.width - margin)) or [""]):
             self.line(*([" " * margin] if number else [" " * indent, label]), (line, style))
 
     def table(self, rows: Sequence[Sequence[Styled]], indent: int = 0) -> None:

@@ -1,11 +1,11 @@
 """What `smoke` found."""
 
-import itertools
 import shlex
 from pathlib import Path
 
 from resume_conform.conformance.results.records import outcomes_of
 from resume_conform.conformance.runs.smoke import Probed
+from resume_conform.reports.grouping import grouped
 from resume_conform.reports.screen import Screen
 
 _STYLES = {"ok": "green", "skipped": "dim", "look": "yellow", "broken": "bold red"}
@@ -13,7 +13,7 @@ _LOOK = "Make sure that this is the framework's doing, and that the call is the 
 
 
 def show_probes(screen: Screen, folder: Path, probes: list[Probed]) -> None:
-    for target, own in itertools.groupby(probes, lambda probe: probe.result.target_id):
+    for target, own in grouped(probes, lambda probe: probe.result.target_id).items():
         screen.line((target, "bold"))
         said = set()
         for probe in own:

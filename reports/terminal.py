@@ -1,83 +1,95 @@
-"""A run in the terminal: the matrix, then the violations by cause, then what gave no verdict."""
+"""Renders a document in the terminal, with its conclusion as the last line."""
 
-from contextlib import closing
+from collections.abc import Sequence
 
-from resume_conform.conformance.results.diff import between_releases
-from resume_conform.conformance.results.folder import RunFolder
-from resume_conform.conformance.results.loading import Runs
-from resume_conform.conformance.results.records import Outcome, Result
-from resume_conform.conformance.scoring.history import History
-from resume_conform.reports import wording
-from resume_conform.reports.differences import release_changes
-from resume_conform.reports.document import Section, show_section
-from resume_conform.reports.explanation import show_moments
-from resume_conform.reports.matrix import Matrix, matrix_of
-from resume_conform.reports.screen import STYLES, Screen, Styled
+from resume_conform.reports import document
+from resume_conform.reports.document import Block, Document, Grid, Moment, Table
+from resume_conform.reports.screen import STYLES, Screen, Styled, wrap
 
-
-def show_run(screen: Screen, runs: Runs, departures: dict[str, str]) -> None:
-    run = runs.results
-    if run.results:
-        _matrix(screen, matrix_of(run))
-    if changes := release_changes(between_releases(run)):
-        show_section(screen, Section("Changed between releases", ("", "Before", "After"), changes))
-    _violations(screen, runs)
-    for gap in wording.gaps(run):
-        screen.line()
-        screen.paragraph(gap.headline(run), style=STYLES[gap.outcome.verdict])
-        screen.paragraph(wording.sentence(gap.outcome.summary), 4)
-        screen.line("    ", (wording.explain_command(runs, gap.result, gap.outcome), "cyan"))
-    if departures:
-        screen.line()
-        screen.line(("Departures from the baseline", "bold red"))
-    for where, what in departures.items():
-        screen.line("  ", where)
-        screen.paragraph(what, 4)
-    screen.line()
-    for note in wording.notes(run):
-        screen.paragraph(note)
+_MARK_STYLES = {
+    "call": "bold",
+    "duplicate": "bold red",
+    "kill": "bold red",
+    "fault": "yellow",
+    "store": "cyan",
+}
 
 
-def _matrix(screen: Screen, matrix: Matrix) -> None:
-    rows: list[list[Styled]] = [["", *((name, "bold") for name in matrix.properties)]]
-    for title, section in matrix.sections.items():
+def show_document(screen: Screen, report: Document, aside: str = "") -> None:
+    """The aside stands just above the conclusion. Neither is wrapped, so scripts can read them."""
+    blocks = [*report.body, *report.remarks]
+    if not blocks or not isinstance(blocks[0], Grid):  # A matrix opens a report better.
+        screen.paragraph(report.title, style="bold")
+        screen.gap()
+    show_blocks(screen, blocks)
+    if aside:
+        screen.line(aside)
+    screen.line((report.conclusion + report.advice, "bold red" if report.failed else "bold"))
+
+
+def show_blocks(screen: Screen, blocks: Sequence[Block], indent: int = 0) -> None:
+    for block in blocks:
+        match block:
+            case document.Section():
+                screen.gap()
+                screen.paragraph(block.heading, indent, "bold red" if block.bad else "bold")
+                show_blocks(screen, block.blocks, indent + 2)
+                screen.gap()
+            case document.Paragraph():
+                screen.paragraph(block.text, indent)
+                if block.url:
+                    screen.line(" " * indent, (block.url, "dim"))
+            case document.Commands():
+                for line in block.lines:
+                    screen.line(" " * indent, (line, "cyan"))
+            case Table():
+                _table(screen, block, indent)
+            case Grid():
+                _grid(screen, block)
+            case document.Timeline() if block.moments:
+                show_moments(screen, block.speaker, block.moments)
+
+
+def _table(screen: Screen, table: Table, indent: int) -> None:
+    """Columns of sentences would not fit, so a row's values stand under its name."""
+    width = max(map(len, table.columns[1:])) + 2
+    for name, *values in table.rows:
+        screen.line(" " * indent, name)
+        for column, value in zip(table.columns[1:], values, strict=True):
+            if value:
+                screen.paragraph(value, indent + 2, label=(column.ljust(width), "dim"))
+
+
+def _grid(screen: Screen, grid: Grid) -> None:
+    rows: list[list[Styled]] = [["", *((name, "bold") for name in grid.columns)]]
+    for title, group in grid.groups.items():
         rows.append([(title, "bold")])
-        for row in section:
-            cells = [
-                (cell.text, STYLES[cell.verdict] if cell.verdict else "") for cell in row.cells
-            ]
-            rows.append([f"  {row.label}", *cells])
+        for label, cells in group.items():
+            rows.append([f"  {label}", *((c.text, STYLES[c.verdict]) if c else "" for c in cells)])
     screen.table(rows)
-    screen.line()
-    meanings = [f"{name:<4} {text}" for name, text in matrix.meanings.items()]
+    screen.gap()
+    meanings = [f"{name:<4} {text:<33}" for name, text in grid.meanings.items()]
     per_line = 2 if screen.width >= 72 else 1
     for start in range(0, len(meanings), per_line):
-        screen.line(*(f"{meaning:<38}" for meaning in meanings[start : start + per_line]))
-    screen.line()
-    for word, meaning in matrix.legend.items():
+        screen.line(*meanings[start : start + per_line])
+    screen.gap()
+    for word, meaning in grid.legend.items():
         screen.paragraph(meaning, style="dim", label=f"{word:<8}")
+    screen.gap()
 
 
-def _violations(screen: Screen, runs: Runs) -> None:
-    for headline, findings in wording.findings(runs.results).items():
-        screen.line()
-        screen.paragraph(headline, style="bold red")
-        for finding in findings:
-            screen.line()
-            screen.paragraph(finding.where, 2, "bold")
-            for text in [*finding.account(runs.results), finding.advice]:
-                screen.paragraph(text, 4)
-            if finding.promise and finding.promise.url:
-                screen.line("    ", (finding.promise.url, "dim"))
-            if finding.cases[0][0].effect:
-                _timeline(screen, runs, *finding.cases[0])
-            for command in finding.commands(runs):
-                screen.line("    ", (command, "cyan"))
-
-
-def _timeline(screen: Screen, runs: Runs, result: Result, outcome: Outcome) -> None:
-    folder = RunFolder.of(runs.path_of(result))
-    if outcome.trials and folder.ledger.exists():
-        with closing(folder.open_ledger()) as ledger:
-            show_moments(screen, History(ledger.history(outcome.trials[0])))
-        screen.line()
+def show_moments(screen: Screen, speaker: str, moments: list[Moment]) -> None:
+    left = (screen.width - 14) * 3 // 5
+    right = screen.width - 14 - left
+    heading = f"{'ms':>5} {'proc':<5}{'what happened':<{left}} | what the {speaker} said"
+    screen.line((heading, "dim"))
+    for moment in moments:
+        said = moment.mark == "report"
+        process = f"P{moment.process}" if moment.process else ""
+        margin, hang = f"{moment.milliseconds:5} {process:<5}", ""
+        for text in wrap(moment.text, (right if said else left) - 2):
+            seen, told = ("", hang + text) if said else (hang + text, "")
+            style = _MARK_STYLES.get(moment.mark, "")
+            screen.line((margin, "dim"), (seen.ljust(left), style), (" | ", "dim"), told)
+            margin, hang = " " * 11, "  "
+    screen.gap()

@@ -27,7 +27,7 @@ def timeline_svg(title, history):
     for number, moment in enumerate(shown):
         x, y = lanes[moment.process], TOP + ROW * number
         colour = COLOURS.get(moment.mark, "#1f2328" if moment.mark == "call" else "#57606a")
-        weight = 'font-weight="bold"' * (moment.mark in ("duplicate", "effect"))
+        weight = 'font-weight="bold"' if moment.mark in ("duplicate", "effect") else ""
         parts += [
             text(LEFT - 16, y, f"{moment.milliseconds} ms", more='text-anchor="end"'),
             f'<circle cx="{x}" cy="{y - 4}" r="4" fill="{colour}"/>',

@@ -18,8 +18,11 @@ from resume_conform.conformance.results.loading import load_results
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.database import Ledger
-from resume_conform.reports.differences import release_changes
-from resume_conform.reports.markdown import matrix_markdown, text_table
+from resume_conform.reports.diff_report import release_changes
+from resume_conform.reports.document import Table
+from resume_conform.reports.grouping import grouped
+from resume_conform.reports.markdown import block_markdown
+from resume_conform.reports.matrix import matrices
 from resume_conform.scenarios.catalogue import SCENARIOS
 
 ROOT = Path(__file__).parents[1]
@@ -55,6 +58,11 @@ def command(name):
     return "```sh\nresume-conform run " + " \\\n  ".join(lines) + "\n```"
 
 
+def matrix_markdown(run, *, key=True):
+    (grid,) = matrices(run, between_releases(run))
+    return block_markdown(grid if key else grid._replace(meanings={}, legend={}))
+
+
 def only(run, keep):
     kept = {part: list(filter(keep, getattr(run, part))) for part in ("targets", "results")}
     return run.model_copy(update=kept)
@@ -72,35 +80,31 @@ def outcome(results):
 def side_by_side(run):
     variants = [target.variant for target in run.targets]
     rows = []
-    for scenario in dict.fromkeys(result.scenario for result in run.results):
-        own = [result for result in run.results if result.scenario == scenario]
+    for scenario, own in grouped(run.results, lambda result: result.scenario).items():
         cells = [outcome([r for r in own if r.variant == variant]) for variant in variants]
         if not all(cell.startswith(("pass", "-")) for cell in cells):
             rows.append([scenario, *cells])
-    return text_table(["Scenario", *variants], rows)
+    return block_markdown(Table(["Scenario", *variants], rows))
 
 
 def with_and_without(run):
-    def of(target, variant):
-        wanted = (target.framework, variant)
-        return outcome([r for r in run.results if (r.framework, r.variant) == wanted])
-
+    results = grouped(run.results, lambda result: f"{result.framework} {result.variant}")
     rows = [
-        [f"{t.framework} {t.variant}", of(t, t.variant), of(t, f"{t.variant}+guard")]
-        for t in run.targets
-        if "+" not in t.variant
+        [name, outcome(own), outcome(results[f"{name}+guard"])]
+        for name, own in results.items()
+        if "+" not in name and outcome(own) != "-"
     ]
-    return text_table(["Target", "Alone", "With the guard"], [r for r in rows if r[1] != "-"])
+    return block_markdown(Table(["Target", "Alone", "With the guard"], rows))
 
 
 def history(name, run):
-    # Verdicts only: between single trials, the counts alone can differ by a framework's own race.
+    # Effect counts are left out, because a framework's own race can change them between trials.
     rows = (
         [cell.partition("; effects")[0] for cell in row]
         for row in release_changes(between_releases(run))
     )
     changes = [(case, before, after) for case, before, after in rows if before != after]
-    listed = text_table(("Case", "Before", "After"), changes) if changes else "No verdict changes."
+    listed = block_markdown(Table(("Case", "Before", "After"), changes)) or "No verdict changes."
     return [command(name), matrix_markdown(run, key=False), listed]
 
 

@@ -1,10 +1,13 @@
 """The HTML reports, in a real browser."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support import cli, measure
 
+STORED = Path(__file__).parent / "stored/format-1"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -46,7 +49,7 @@ def visit(browser, tmp_path):
 
 def test_a_cell_opens_a_timeline_with_the_kill_and_the_duplicate_marked(visit, runs):
     page = visit("report", *runs)
-    cell = page.locator('#matrix [data-cell="reference@2.0/prefix-replay/sqlite/EO"]')
+    cell = page.locator('.matrix [data-dialog="reference@2.0/prefix-replay/sqlite/EO"]')
     expect(cell).to_have_text("FAIL 3")
     cell.click()
     opened = page.locator("details[open]")
@@ -65,13 +68,23 @@ def test_several_releases_make_a_version_history(visit, runs):
     history = visit("report", *runs).locator(".history")
     expect(history.locator("thead th")).to_have_text(["1.0", "2.0"])
     expect(history.locator("tbody th, tbody td")).to_have_text(
-        ["crash-after-write PC", "vacuous", "pass"]
+        ["reference/correct/sqlite", "crash-after-write/PC", "vacuous", "pass"]
     )
+    history.get_by_role("button", name="pass").click()
+    expect(history.page.locator("details[open] summary")).to_contain_text("crash-after-write")
+
+
+def test_a_check_beside_a_run_has_its_own_matrix_and_opens_at_its_case(visit, sample):
+    page = visit("report", sample.folder, STORED / "every-check")
+    expect(page.locator(".matrix")).to_have_count(2)
+    page.locator('.matrix [data-dialog$="/LIVE"][data-case="reply-lost/refund"]').click()
+    expect(page.locator("details[open] summary")).to_contain_text("reply-lost/refund")
+    expect(page.locator("details[open] .timeline")).to_contain_text("asks for refund")
 
 
 def test_a_frameworks_text_stays_text(visit, runs):
     page = visit("report", *runs)
-    page.locator('#matrix [data-cell="unruly@1/rants/sqlite/LIVE"]').click()
+    page.locator('.matrix [data-dialog="unruly@1/rants/sqlite/LIVE"]').click()
     for part in ("main", "details[open] .report"):
         expect(page.locator(part)).to_contain_text("<script>alert(1)</script> | [/x]")
     expect(visit("diff", runs[0], runs[2]).locator("main")).to_contain_text(

@@ -1,6 +1,7 @@
 """Stored runs: reading them, refusing what is not one, and every format."""
 
 import json
+import shlex
 import shutil
 import sqlite3
 from pathlib import Path
@@ -10,8 +11,17 @@ import jsonschema
 import junitparser
 import pytest
 
+from resume_conform.cli.formats import emit_runs
+from resume_conform.cli.options import Format
+from resume_conform.conformance.results.gate import Gate
+from resume_conform.conformance.results.loading import Runs, load_results
 from resume_conform.conformance.results.records import Results
-from support import cli, edited, measure, refused
+from resume_conform.conformance.scoring.history import History
+from resume_conform.ledger import events
+from resume_conform.ledger.calls import Call
+from resume_conform.reports.timeline import moments
+from resume_conform.scenarios import editions
+from support import cli, edited, flat, measure, refused
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/stored/format-1"
@@ -154,3 +164,99 @@ def test_a_frameworks_text_stays_text(ranting, sample):
     ):
         assert r"&lt;script&gt;alert(1)&lt;/script&gt; \| \[/x\] \[bold\] \`x\` \\x1b" in markdown
         assert "<script" not in markdown
+
+
+@pytest.mark.parametrize("text", ["- item", "1. item", "    + item", "---"])
+def test_a_frameworks_text_does_not_begin_a_markdown_list(sample, tmp_path, text):
+    broken = {"verdict": "error", "summary": text, "outcomes": []}
+    run = edited(sample, tmp_path / "r.json", lambda d: d["results"][0].update(broken))
+    paragraph = report(run, "--format=markdown", status=3).split("### No verdict")[1].split("\n")[2]
+    assert "\\" in paragraph[:2]
+    assert paragraph.replace("\\", "") == f"{text.strip()}."
+
+
+def test_a_junit_failure_says_what_happened_and_how_to_see_more(sample):
+    body = ElementTree.fromstring(report(sample.folder, "--format=junit")).find(".//failure").text
+    *account, command = body.splitlines()
+    assert "then ran again after the recovery. Effects: s1 x2" in account[1]
+    assert account[2] == "We know of no documentation that promises otherwise."
+    assert "AGAIN effect s1" in cli(*shlex.split(command)[1:]).stdout
+
+
+@pytest.fixture
+def upgraded(sample, tmp_path, monkeypatch):
+    """Reports on a run of edition 2, against a baseline of edition 1 that departs in one entry.
+
+    The edition adds store-sweep, and corrects a pass to a failure. It runs in this process,
+    because no command can be given an edition that does not exist.
+    """
+
+    def before(document):
+        document["results"] = [r for r in document["results"] if r["scenario"] != "store-sweep"]
+        for row in document["results"]:
+            if (row["variant"], row["scenario"]) == ("prefix-replay", "crash-after-write"):
+                row |= {"verdict": "pass", "outcomes": []}
+
+    def after(document):
+        document["edition"] = 2
+        for row in document["results"]:
+            row["edition"] = 2 if row["scenario"] == "store-sweep" else 1
+
+    baseline = tmp_path / "baseline.toml"
+    cli("baseline", edited(sample, tmp_path / "before.json", before), "--out", baseline)
+    run = edited(sample, tmp_path / "after.json", after)
+    ours = editions.Correction("*replay/*-write/EO", "", "pass", "fail: duplicate", "We erred.")
+    monkeypatch.setattr(editions, "EDITIONS", [editions.Edition(), editions.Edition((), (ours,))])
+
+    def render(name):
+        runs, gate = Runs.of([(run, load_results(run))]), Gate.of(False, baseline, None)
+        assert emit_runs(runs, gate, Format(name), tmp_path / "report") == 1
+        return (tmp_path / "report").read_text()
+
+    return render
+
+
+@pytest.mark.parametrize("name", ["terminal", "markdown", "html"])
+def test_all_of_the_conclusion_is_shown(upgraded, name):
+    text = flat(upgraded(name))
+    order = [
+        "Departures from the baseline",
+        "prefix-replay/sqlite/crash-after-write/PC",
+        "prefix-replay/store-sweep/EO: new in edition 2, and not gated: fail: duplicate.",
+        "and 4 more: new in edition 2, and not gated: pass.",
+        "prefix-replay/crash-after-write/EO: resume-conform corrected its own verdict",
+        "We erred.",
+        "This gate is on edition 1.",
+    ]
+    assert sorted(order, key=text.index) == order
+    conclusion_first = text.index("1 corrected by us") < text.index(order[0])
+    assert conclusion_first == (name != "terminal")
+
+
+def test_junit_fails_neither_what_is_new_nor_what_we_corrected(upgraded):
+    suite = ElementTree.fromstring(upgraded("junit")).find("testsuite[2]")
+    said = {case.get("name"): (child.tag, child.get("message")) for case in suite for child in case}
+    assert [name for name in said if said[name][0] != "skipped"] == ["crash-after-write/PC"]
+    assert said["store-sweep/EO"][1] == "new in edition 2, and not gated: fail: duplicate"
+    assert said["crash-after-write/EO"][1].endswith("We erred.")
+    assert "store-sweep/CV" not in said
+
+
+def test_a_run_and_a_check_in_one_report_are_each_told_in_their_own_terms(sample):
+    text = flat(report(sample.folder, STORED / "every-check"))
+    of_run, _, of_check = text.partition("default: refund")
+    assert "a finished step fires once" in of_run
+    assert "in this many scenarios" in of_run
+    assert "an effect is committed once" in of_check
+    assert "FAIL duplicate" in of_check
+    assert "default: key-expired, at refund" in of_check
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_rewind_is_told_once_and_only_a_lock_is_a_lock(recorded):
+    look = events.Inspected(True, files=("block", "lock", "a.lock", "b-lock", "c_lock"))
+    first = events.Rewound(look) if recorded else look
+    call = events.Called(1, 1, Call("recover", rewind=True))
+    text = " ".join(m.text for m in moments(History([events.Began((), ()), first, call])))
+    assert text.count("store put back") == 1
+    assert "finished, and lock, a.lock, b-lock, c_lock" in text

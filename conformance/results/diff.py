@@ -1,9 +1,9 @@
 """Compares targets case by case. Cases line up by name, never by count or position."""
 
 import itertools
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
 from enum import StrEnum
+from typing import NamedTuple
 
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.results.loading import release_order
@@ -24,8 +24,10 @@ class Change(StrEnum):
     """The first side gave no verdict, so nothing can be said about a change."""
 
 
-@dataclass(frozen=True)
-class Difference:
+WORSE = (Change.REGRESSED, Change.COVERAGE_LOST)
+
+
+class Difference(NamedTuple):
     change: Change
     before: Result | None
     after: Result | None
@@ -37,8 +39,7 @@ class Difference:
         return result
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """Two targets and how they differ. A target with no counterpart is paired with None."""
 
     before: TargetRecord | None
@@ -54,18 +55,34 @@ class Pair:
         names = sorted(old.keys() | new.keys())
         return {n: (old.get(n), new.get(n)) for n in names if old.get(n) != new.get(n)}
 
+    def split(self) -> tuple[list[Difference], list[str], list[str]]:
+        """What tells the two targets apart, and the cases that only the one or the other ran."""
+        apart = [d for d in self.differences if _tested(d.before) and _tested(d.after)]
+        shared = {d.either.case for d in apart}
+        rest = [d for d in self.differences if d.either.case not in shared]
+        firsts = dict.fromkeys(d.either.case for d in rest if _tested(d.before))
+        seconds = dict.fromkeys(d.either.case for d in rest if _tested(d.after))
+        return apart, list(firsts), list(seconds)
+
 
 Cases = dict[tuple[str, str], Result]
+Counterparts = list[tuple[TargetRecord | None, TargetRecord | None]]
 
-_NOT_TESTED = (Verdict.VACUOUS, Verdict.UNSUPPORTED)
+
+def count_changes(pairs: list[Pair]) -> Counter[Change]:
+    return Counter(difference.change for pair in pairs for difference in pair.differences)
 
 
-def classify(before: Result | None, after: Result | None) -> Change | None:
+def _tested(result: Result | None) -> bool:
+    return bool(result and result.verdict.is_measured and result.verdict != Verdict.UNSUPPORTED)
+
+
+def _classify(before: Result | None, after: Result | None) -> Change | None:
     if not before or not after:
         return Change.ADDED if after else Change.REMOVED
     change = _change(before, after)
-    tested = all(is_measured(r) and r.verdict is not Verdict.UNSUPPORTED for r in (before, after))
-    # A race that only B has is B's own doing, and so no excuse.
+    tested = all(is_measured(result) and _tested(result) for result in (before, after))
+    # A race that only the second side has is that side's own doing, and so excuses nothing.
     return Change.RACY if change and tested and before.racy and after.racy else change
 
 
@@ -82,18 +99,18 @@ def _change(before: Result, after: Result) -> Change | None:
         return Change.FAILING_DIFFERENTLY if differently else None
     if old is Verdict.UNSUPPORTED:
         return Change.ADDED
-    # From a pass to the application's job, the framework has stopped being shown to hold.
-    return Change.COVERAGE_LOST if new in _NOT_TESTED or old is Verdict.PASS else Change.FIXED
+    # A pass that becomes the application's job is lost too, as it is no longer shown to hold.
+    lost = new in (Verdict.VACUOUS, Verdict.UNSUPPORTED) or old is Verdict.PASS
+    return Change.COVERAGE_LOST if lost else Change.FIXED
 
 
 def _manner(result: Result, other: Result) -> object:
-    """Counts tell two failures apart only where each is one trial's, and not a race's."""
+    """How a result fails, in the terms in which it can be compared with the other.
+
+    Counts are compared only between single trials, and points only where they mean the same.
+    """
     failures = [outcome for outcome in result.outcomes if outcome.verdict is Verdict.FAIL]
-    alike = (result.framework, result.backend, result.seed) == (
-        other.framework,
-        other.backend,
-        other.seed,
-    )
+    alike = all(getattr(result, n) == getattr(other, n) for n in ("framework", "backend", "seed"))
     causes = {(o.kind, o.cause, frozenset(o.points if alike else ())) for o in failures}
     single = result.trials == other.trials == 1
     return causes if result.outcomes and other.outcomes else result.kind, single and result.effects
@@ -125,13 +142,11 @@ def pairwise(run: Results) -> list[Pair]:
 def between_releases(run: Results) -> list[Pair]:
     """Each target against itself on the release before, over the cases that both have."""
     cases, pairs = _cases(run), []
-    for line in _by_setup(_ran(run, cases)).values():
-        for one, other in itertools.pairwise(line):
-            old, new = cases[one.target_id], cases[other.target_id]
-            shared = [key for key in new if key in old]
-            pairs.append(
-                _pair(one, other, {k: old[k] for k in shared}, {k: new[k] for k in shared})
-            )
+    for releases in _by_setup(_ran(run, cases)).values():
+        for one, other in itertools.pairwise(releases):
+            old = cases[one.target_id]
+            new = {key: result for key, result in cases[other.target_id].items() if key in old}
+            pairs.append(_pair(one, other, {key: old[key] for key in new}, new))
     return pairs
 
 
@@ -146,24 +161,19 @@ def _ran(run: Results, cases: dict[str, Cases]) -> list[TargetRecord]:
     return [target for target in run.targets if target.target_id in cases]
 
 
-def _by_setup(targets: list[TargetRecord]) -> dict[tuple[str, str, str], list[TargetRecord]]:
-    lines = defaultdict(list)
-    for target in targets:
-        lines[target.framework, target.variant, target.backend].append(target)
-    return {
-        key: sorted(line, key=lambda t: release_order(t.version)) for key, line in lines.items()
-    }
+def _by_setup(targets: list[TargetRecord]) -> dict[str, list[TargetRecord]]:
+    """The releases of each setup, oldest first."""
+    setups: dict[str, list[TargetRecord]] = {target.setup: [] for target in targets}
+    for target in sorted(targets, key=lambda target: release_order(target.version)):
+        setups[target.setup].append(target)
+    return setups
 
 
-def _line_up(
-    before: list[TargetRecord], after: list[TargetRecord]
-) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
+def _line_up(before: list[TargetRecord], after: list[TargetRecord]) -> Counterparts:
     old, new = _by_setup(before), _by_setup(after)
     if before and after and not old.keys() & new.keys():
-        return _across_setups(
-            [line[-1] for line in old.values()], [line[-1] for line in new.values()]
-        )
-    lined_up: list[tuple[TargetRecord | None, TargetRecord | None]] = []
+        return _across_setups([ts[-1] for ts in old.values()], [ts[-1] for ts in new.values()])
+    lined_up: Counterparts = []
     for setup in old | new:
         ones, others = old.get(setup, []), new.get(setup, [])
         namesakes = {target.version: target for target in ones}
@@ -173,9 +183,7 @@ def _line_up(
     return lined_up
 
 
-def _across_setups(
-    ones: list[TargetRecord], others: list[TargetRecord]
-) -> list[tuple[TargetRecord | None, TargetRecord | None]]:
+def _across_setups(ones: list[TargetRecord], others: list[TargetRecord]) -> Counterparts:
     """For two sides on which no target has a namesake."""
     frameworks = [{target.framework for target in side} for side in (ones, others)]
     migration = frameworks[0] != frameworks[1] and all(len(names) == 1 for names in frameworks)
@@ -194,6 +202,6 @@ def _pair(before: TargetRecord | None, after: TargetRecord | None, old: Cases, n
     differences = [
         Difference(change, old.get(key), new.get(key))
         for key in keys
-        if (change := classify(old.get(key), new.get(key)))
+        if (change := _classify(old.get(key), new.get(key)))
     ]
     return Pair(before, after, differences, len(keys) - len(differences))

@@ -1,6 +1,6 @@
 """Finds the results that a user means by a case id, or by any parts of one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from resume_conform.conformance.errors import UsageError, unknown
 from resume_conform.conformance.results.records import Result, Results
@@ -33,8 +33,7 @@ def _parts(result: Result) -> list[str]:
     return [name.lower() for name in (*names, f"{framework}@{version}", result.effect) if name]
 
 
-@dataclass(frozen=True)
-class Shown:
+class Trial(NamedTuple):
     number: int
     title: str
     history: History
@@ -42,27 +41,25 @@ class Shown:
 
 def telling_trial(
     ledger: Ledger, results: list[Result], point: str | None = None, number: int | None = None
-) -> Shown | None:
+) -> Trial | None:
     """The trial that was asked for, or else the worst; or its control, if that is what failed."""
     rows = list(ledger.trials(results[0].target_id, results[0].scenario))
     if point is not None:
-        if point not in (points := [row.point for row in rows if row.point]):
-            raise (
-                unknown("point", point, points)
-                if points
-                else UsageError("This case has no points.")
-            )
+        if not (points := [row.point for row in rows if row.point]):
+            raise UsageError("This case has no points.")
+        if point not in points:
+            raise unknown("point", point, points)
         rows = [row for row in rows if row.point == point]
-    if number is not None and number not in [row.id for row in rows]:
+    by_number = {row.id: row for row in rows}
+    if number is not None and number not in by_number:
         numbers = ", ".join(str(row.id) for row in rows[:20])
         raise UsageError(f"This case has no trial {number}. Its trials include {numbers}.")
     outcomes = sorted((o for r in results for o in r.outcomes), key=lambda o: o.verdict.rank)
-    by_number = {row.id: row for row in rows}
     preferred = [number] if number else [n for outcome in outcomes for n in outcome.trials]
     if not (row := next((by_number[n] for n in preferred if n in by_number), None)):
         return None
     for control in row.controls:
         if control_flaw(history := History(ledger.history(control))):
-            return Shown(control, f"Trial {control}, the control", history)
+            return Trial(control, f"Trial {control}, the control", history)
     title = f"Trial {row.id}" + (f", at {row.point}" if row.point else "")
-    return Shown(row.id, title, History(ledger.history(row.id)))
+    return Trial(row.id, title, History(ledger.history(row.id)))

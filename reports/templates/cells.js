@@ -1,10 +1,18 @@
-// Opens a cell and draws its timelines. Text only ever goes in as text nodes.
+// Opens a button's dialog, from the data that dialogs.py made. Text only goes in as text nodes.
 "use strict";
-const data = JSON.parse(document.getElementById("data").textContent);
-const dialog = document.querySelector("dialog");
+/**
+ * @typedef {{title: string, moments: [number, number | null, string, string][]}} Timeline
+ * @typedef {{case: string, verdict: string, label: string, account: [string, string | null][],
+ *   ran: boolean, timeline: number | null}} Entry
+ */
+const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {{entries: Record<string, Entry[]>, timelines: Timeline[], descriptions: Record<string, string>}} */
+const data = JSON.parse(byId("data").textContent ?? "");
+const dialog = document.getElementsByTagName("dialog")[0];
 const LANE = 24;
 const MIDDLE = 14;
 
+/** @param {string} tag @param {string} className @param {(Node | string)[]} children */
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   node.className = className;
@@ -12,14 +20,16 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** @param {string} tag @param {object} attributes */
 function shape(tag, attributes) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   return node;
 }
 
+/** @param {string} mark @param {number} x */
 function marker(mark, x) {
-  const path = (d) => shape("path", { class: "marker", d: `M${x} ${MIDDLE}${d}` });
+  const path = (/** @type {string} */ d) => shape("path", { class: "marker", d: `M${x} ${MIDDLE}${d}` });
   switch (mark) {
     case "kill": return path("m-6 -6l12 12m0 -12l-12 12");
     case "call": return path("m-6 -5h12l-6 10z");
@@ -29,12 +39,12 @@ function marker(mark, x) {
   }
 }
 
-// One lane for each process, which lives from its first moment to its last.
+/** Each process has a lane, from its first moment to its last. @param {Timeline} trial */
 function timeline({ title, moments }) {
   const processes = moments.map((moment) => moment[1]);
   const lanes = [...new Set(processes.filter(Boolean))];
   const width = LANE * lanes.length;
-  const centre = (process) => LANE * lanes.indexOf(process) + LANE / 2;
+  const centre = (/** @type {number | null} */ process) => LANE * lanes.indexOf(process) + LANE / 2;
   const names = element("span", "lanes", ...lanes.map((process) => element("b", "", `P${process}`)));
   const rows = moments.map(([milliseconds, process, mark, text], row) => {
     const drawing = shape("svg", { width, "aria-hidden": true });
@@ -55,36 +65,30 @@ function timeline({ title, moments }) {
   return element("ol", "timeline", heading, ...rows);
 }
 
+/** @param {Entry} entry */
 function details(entry) {
-  const paragraph = (...content) => element("p", "", ...content);
-  const description = Object.hasOwn(data.scenarios, entry.scenario) ? data.scenarios[entry.scenario] : "";
-  const parts = [element("p", "muted", description), ...entry.outcomes.map((text) => paragraph(text))];
-  if (entry.effects) parts.push(paragraph(`Effects in the ledger: ${entry.effects}.`));
-  if (entry.promise) {
-    const link = element("a", "", "Read the page");
-    link.href = entry.url;
-    link.rel = "noreferrer";
-    parts.push(paragraph(entry.promise, " ", entry.url ? link : ""));
-  }
+  const parts = entry.account.map(([text, url]) => {
+    const link = Object.assign(element("a", "", "Read the page"), { href: url, rel: "noreferrer" });
+    return element("p", "", text, " ", url ? link : "");
+  });
   if (entry.timeline !== null) {
     parts.push(timeline(data.timelines[entry.timeline]));
-  } else if (entry.effects) {
+  } else if (entry.ran) {
     parts.push(element("p", "muted", "This timeline is not in the page. resume-conform explain shows it, given the run's folder."));
   }
-  const summary = element("summary", "", entry.scenario, element("span", `tag ${entry.verdict}`, entry.label));
-  return element("details", "", summary, ...parts);
+  const summary = element("summary", "", entry.case, element("span", `tag ${entry.verdict}`, entry.label));
+  return element("details", "", summary, element("p", "muted", data.descriptions[entry.case]), ...parts);
 }
 
-document.addEventListener("click", (event) => {
-  if (event.target === dialog) dialog.close();
-  const button = event.target.closest("[data-cell]");
-  if (!button) return;
-  const entries = data.cells[button.dataset.cell];
+document.addEventListener("click", ({ target }) => {
+  if (target === dialog) dialog.close();
+  if (!(target instanceof HTMLElement) || !target.dataset.dialog) return;
+  const entries = data.entries[target.dataset.dialog];
   const items = entries.map(details);
-  const chosen = items[Math.max(0, entries.findIndex((entry) => entry.scenario === button.dataset.scenario))];
-  document.getElementById("cell-title").textContent = button.dataset.cell;
-  document.getElementById("cell-body").replaceChildren(...items);
-  chosen.open = true;
+  const chosen = items[entries.findIndex((entry) => entry.case === target.dataset.case)];
+  byId("dialog-title").textContent = target.dataset.dialog;
+  byId("dialog-body").replaceChildren(...items);
+  chosen.toggleAttribute("open");
   dialog.showModal();
   chosen.scrollIntoView({ block: "nearest" });
 });

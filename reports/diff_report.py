@@ -1,0 +1,133 @@
+"""Lays out a diff, for every text format."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from resume_conform.conformance.results.diff import WORSE, Change, Difference, Pair, count_changes
+from resume_conform.conformance.results.records import Result, TargetRecord
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.judgement import counted
+from resume_conform.reports.document import Block, Document, Paragraph, Section, Table
+from resume_conform.reports.grouping import grouped
+from resume_conform.reports.wording import effect_counts, sentence, verdict_text
+
+_HEADINGS = {change: change.replace("-", " ").capitalize() for change in Change} | {
+    Change.RACY: "Different, but a race on both sides",
+    Change.UNMEASURED: "No verdict to compare with",
+}
+_MIGRATION_HEADINGS = _HEADINGS | {
+    Change.REGRESSED: "Regressed: you would have to guard against these",
+    Change.COVERAGE_LOST: "Coverage lost: unsupported or untested there",
+    Change.FIXED: "Fixed: you would no longer meet these",
+    Change.ADDED: "Added: only testable there",
+}
+
+
+def diff_document(before: tuple[str, Path], after: tuple[str, Path], pairs: list[Pair]) -> Document:
+    """Each side is what the user typed, and where its run is."""
+    migration = any(p.before and p.after and p.before.framework != p.after.framework for p in pairs)
+    title = f"From {before[0]} to {after[0]}"
+    if migration:
+        title = f"Moving from {_name(pairs[0].before)} to {_name(pairs[0].after)}"
+    elif len(pairs) == 1 and " to " in _route(pairs[0]):
+        title = f"From {_route(pairs[0])}"
+    rows: dict[Change, list[tuple[str, ...]]] = {change: [] for change in Change}
+    for pair in pairs:
+        prefix = "" if migration else f"{_route(pair)}/"
+        for change, alike in grouped(pair.differences, lambda d: d.change).items():
+            rows[change] += _rows(alike, prefix)
+    headings = _MIGRATION_HEADINGS if migration else _HEADINGS
+    columns = ("Case", "Before", "After", "Why")
+    tables = {change: Table(columns, own) for change, own in rows.items() if own}
+    body = [Section(headings[c], [table], bad=c in WORSE) for c, table in tables.items()]
+    for route, alike_pairs in grouped(pairs, lambda pair: _route(pair).partition("/")[0]).items():
+        changes = dict.fromkeys(text for pair in alike_pairs for text in package_changes(pair))
+        body += _listing(f"Packages that changed with {route}", list(changes))
+    made = [f"{typed} in {path}" for typed, path in (before, after) if Path(typed) != path]
+    body += _listing("Evidence", made)
+    return Document(title, body, _tally(pairs))
+
+
+def _listing(heading: str, items: list[str]) -> list[Section]:
+    return [Section(heading, [Paragraph(f"{', '.join(items)}.")])] if items else []
+
+
+def _name(target: TargetRecord | None) -> str:
+    return target.target_id if target else "nothing"
+
+
+def _route(pair: Pair) -> str:
+    """Such as `langgraph@1.0.10..1.1.3/graph/sqlite`."""
+    if not pair.before or not pair.after or pair.before.target_id == pair.after.target_id:
+        return _name(pair.after or pair.before)
+    if (pair.before.variant, pair.before.backend) != (pair.after.variant, pair.after.backend):
+        return f"{pair.before.target_id} to {pair.after.target_id}"
+    return pair.after.target_id.replace("@", f"@{pair.before.version}..", 1)
+
+
+def _rows(differences: list[Difference], prefix: str = "") -> Iterator[tuple[str, str, str, str]]:
+    """For each case: its name, how it came out on each side, and why."""
+    for case, own in grouped(differences, lambda difference: difference.either.case).items():
+        before, after = _side([d.before for d in own]), _side([d.after for d in own])
+        yield prefix + case, before, after, _why(own[0])
+
+
+def _side(results: Sequence[Result | None]) -> str:
+    if not (ran := [result for result in results if result]):
+        return "not run"
+    by_verdict = grouped(ran, _verdict_and_trials).items()
+    verdicts = ", ".join(f"{' '.join(r.property for r in own)} {text}" for text, own in by_verdict)
+    return verdicts + (f"; effects {effect_counts(ran[0].effects)}" if ran[0].effects else "")
+
+
+def _verdict_and_trials(result: Result) -> str:
+    if result.violations and result.trials > 1:
+        return f"{verdict_text(result)} in {result.violations} of {result.trials} trials"
+    return verdict_text(result)
+
+
+def _why(difference: Difference) -> str:
+    look_back = difference.change in (Change.FIXED, Change.UNMEASURED)
+    telling = difference.before if look_back else difference.after
+    if not telling or telling.verdict is Verdict.PASS:
+        return ""
+    return ("before: " if look_back else "") + sentence(telling.summary)
+
+
+def package_changes(pair: Pair) -> Iterator[str]:
+    for name, (old, new) in pair.packages.items():
+        if old and new:
+            yield f"{name} {old} to {new}"
+        else:
+            yield f"{name} {new} added" if new else f"{name} {old} removed"
+
+
+def _tally(pairs: list[Pair]) -> str:
+    counts, unchanged = count_changes(pairs), sum(pair.unchanged for pair in pairs)
+    if not counts:
+        return f"No differences in {counted(unchanged, 'result')}."
+    parts = [f"{counts[c]} {c.replace('-', ' ')}" for c in Change if counts[c]]
+    return f"Results: {', '.join(parts)}, {unchanged} unchanged."
+
+
+def pairwise_document(name: str, pairs: list[Pair]) -> Document:
+    sections, alike = [], 0
+    for pair in pairs:
+        apart, only_first, only_second = pair.split()
+        if rows := [row[:3] for row in _rows(apart)]:
+            text = f"Told apart by {counted(len(rows), 'scenario')}."
+        else:
+            text = "No scenario that both ran tells them apart."
+            alike += 1
+        for side, names in (("A", only_first), ("B", only_second)):
+            if names:
+                text += f" Only {side} could run {', '.join(names)}."
+        blocks: list[Block] = [Paragraph(text), Table(("Scenario", "A", "B"), rows)]
+        sections.append(Section(f"A {_name(pair.before)} and B {_name(pair.after)}", blocks))
+    conclusion = f"{counted(len(pairs), 'pair')}: {len(pairs) - alike} told apart, {alike} not."
+    return Document(f"Every pair of targets in {name}", sections, conclusion)
+
+
+def release_changes(pairs: list[Pair]) -> list[tuple[str, ...]]:
+    """A row for each case that came out otherwise than on the release before."""
+    return [row[:3] for pair in pairs for row in _rows(pair.differences, f"{_route(pair)}/")]

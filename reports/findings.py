@@ -1,0 +1,87 @@
+"""What went wrong in a run, told once for each cause however many cases show it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Outcome, Result, Results, outcomes_of
+from resume_conform.conformance.scoring.advice import HEADLINES
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.history import History
+from resume_conform.reports import wording
+from resume_conform.reports.document import Block, Commands, Paragraph, Section, Timeline
+from resume_conform.reports.grouping import grouped
+from resume_conform.reports.kinds import KINDS
+from resume_conform.reports.timeline import moments
+
+Cases = list[tuple[Result, Outcome]]
+
+
+def violations(runs: Runs) -> Iterator[Section]:
+    """A section for each cause, in the order in which causes are declared."""
+    results = runs.results.violations
+    failures = [(r, o) for r in results for o in outcomes_of(r) if o.verdict is Verdict.FAIL]
+    by_cause = grouped(failures, lambda case: case[1].cause or case[1].kind or "violation")
+    headlines = {cause.value: headline for cause, headline in HEADLINES.items()}
+    for cause in headlines | by_cause:
+        if cases := by_cause.get(cause):
+            broken = ", ".join(dict.fromkeys(result.property for result, _ in cases))
+            alike = grouped(cases, lambda case: (case[0].framework, case[1].promise))
+            findings = [_finding(runs, own) for own in alike.values()]
+            yield Section(f"{headlines.get(cause, cause)} ({broken})", findings, bad=True)
+
+
+def _finding(runs: Runs, cases: Cases) -> Section:
+    """The violations in one framework that have one cause and fall under one promise."""
+    result, outcome = cases[0]
+    kind = KINDS[result.kind_of_target]
+    folder, printed = RunFolder.of(runs.path_of(result)), []
+    if kind.prints_timelines and outcome.trials and folder.ledger.exists():
+        with closing(folder.open_ledger()) as ledger:
+            printed = list(moments(History(ledger.history(outcome.trials[0]))))
+    blocks: list[Block] = [
+        Paragraph(wording.with_effects(outcome.summary, outcome.effects)),
+        *_elsewhere(runs.results, cases),
+        wording.advice(outcome),
+        Timeline(wording.link_to(result), result.kind_of_target, printed),
+        Commands(wording.commands(runs, result, outcome)),
+    ]
+    return Section(_with_share(kind.where(result, runs.results), result, outcome), blocks)
+
+
+def _with_share(name: str, result: Result, outcome: Outcome) -> str:
+    part = wording.share(result, outcome)
+    return f"{name} ({part})" if part else name
+
+
+def _elsewhere(run: Results, cases: Cases) -> list[Paragraph]:
+    """The cases after the first. Targets on which the same cases fail are named together."""
+    first, parts = cases[0][0], []
+    targets: dict[str, list[str]] = {}
+    for target_id, own in grouped(cases, lambda case: case[0].target_id).items():
+        by_case = grouped(own, lambda case: case[0].case)
+        names = [_with_share(name, *alike[0]) for name, alike in by_case.items()]
+        if target_id != first.target_id:
+            result = own[0][0]
+            target = wording.short_id(result, run).removesuffix(f"/{result.case}")
+            label = target.removeprefix(result.framework).lstrip("/@")
+            targets.setdefault(", ".join(names), []).append(label)
+        elif len(names) > 1:
+            parts.append(f"in {', '.join(names[1:])}")
+    parts += [f"on {', '.join(labels)}: {failing}" for failing, labels in targets.items()]
+    return [Paragraph(f"Also {'; '.join(parts)}.")] if parts else []
+
+
+def gaps(runs: Runs) -> Iterator[Section]:
+    """A section for each reason that some cases gave no verdict."""
+    run = runs.results
+    unmeasured = [(r, o) for r in run.unmeasured for o in outcomes_of(r)]
+    for (verdict, why), cases in grouped(
+        unmeasured, lambda c: (c[1].verdict, c[1].summary)
+    ).items():
+        if not verdict.is_measured:
+            names = list(dict.fromkeys(wording.short_id(result, run) for result, _ in cases))
+            command = Commands([wording.explain_command(runs, *cases[0])])
+            heading = f"No verdict ({verdict}): {wording.first_few(names, limit=1)}"
+            yield Section(heading, [Paragraph(wording.sentence(why)), command], bad=True)

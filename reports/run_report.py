@@ -1,0 +1,106 @@
+"""Lays out the report of a run, for every format."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from resume_conform.conformance.results.diff import Pair, between_releases
+from resume_conform.conformance.results.gate import Conclusion
+from resume_conform.conformance.results.loading import Runs
+from resume_conform.conformance.results.records import Result, Results, case_id
+from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.judgement import counted
+from resume_conform.reports.dialogs import dialogs
+from resume_conform.reports.diff_report import release_changes
+from resume_conform.reports.document import Block, Cell, Document, Grid, Paragraph, Section, Table
+from resume_conform.reports.findings import gaps, violations
+from resume_conform.reports.grouping import grouped
+from resume_conform.reports.kinds import KINDS
+from resume_conform.reports.matrix import matrices
+from resume_conform.reports.wording import first_few, link_to, sentence, short_id
+
+
+def run_document(runs: Runs, conclusion: Conclusion) -> Document:
+    run = runs.results
+    releases = between_releases(run)
+    day = f", {run.started[:10]}" if run.started else ""
+    return Document(
+        title="Resume conformance",
+        body=[
+            *matrices(run, releases),
+            *_version_history(run, releases),
+            *violations(runs),
+            *gaps(runs),
+            *map(Paragraph, dict.fromkeys(_notes(run))),
+        ],
+        conclusion=conclusion.line,
+        failed=bool(conclusion.status),
+        advice=conclusion.advice,
+        remarks=list(_gate(run, conclusion)),
+        footer=f"Measured by resume-conform {run.tool_version}{day}. "
+        "SIGKILL tests the death of a process, not a loss of power.",
+        dialogs=partial(dialogs, runs),
+    )
+
+
+def _gate(run: Results, conclusion: Conclusion) -> Iterator[Block]:
+    if departures := list(conclusion.departures.items()):
+        table = Table(("Case", "Departure"), departures)
+        yield Section("Departures from the baseline", [table], bad=True)
+    if new := list(_by_sentence(run, conclusion.new)):
+        yield Section("New cases", new)
+    if corrected := list(_by_sentence(run, conclusion.corrected)):
+        yield Section("Verdicts that we corrected", corrected)
+    yield from map(Paragraph, conclusion.notes)
+
+
+def _by_sentence(run: Results, sentences: dict[str, str]) -> Iterator[Paragraph]:
+    """Each sentence once, the worst verdicts first, because there can be hundreds of results."""
+    results = [result for result in run.results if sentences and case_id(result) in sentences]
+    results.sort(key=lambda result: result.verdict.rank)
+    for text, alike in grouped(results, lambda result: sentences[case_id(result)]).items():
+        names = [f"{short_id(result, run)}/{result.property}" for result in alike]
+        limit = 12 if alike[0].verdict is Verdict.FAIL else 2
+        yield Paragraph(f"{first_few(names, limit)}: {sentence(text)}")
+
+
+def _version_history(run: Results, releases: list[Pair]) -> Iterator[Section]:
+    """The cases that changed, for each variant that was run on several releases."""
+    if not releases:
+        return
+    results = {case_id(result): result for result in run.results}
+    grids, unchanged = [], []
+    for pairs in grouped(releases, lambda pair: pair.after and pair.after.setup).values():
+        targets = list(filter(None, [pairs[0].before, *(pair.after for pair in pairs)]))
+        setup, versions = targets[0].setup, [target.version for target in targets]
+        cases = [f"{d.either.case}/{d.either.property}" for p in pairs for d in p.differences]
+        rows = {c: [_cell(results.get(f"{t.target_id}/{c}")) for t in targets] for c in cases}
+        if rows:
+            grids.append(Grid(versions, {setup: rows}))
+        else:
+            unchanged.append(Paragraph(f"No change in {setup}: {', '.join(versions)}."))
+    table = Table(("Case", "Before", "After"), release_changes(releases), grids)
+    yield Section("Version history", [table, *unchanged])
+
+
+def _cell(result: Result | None) -> Cell | None:
+    return Cell(result.kind or result.verdict, result.verdict, link_to(result)) if result else None
+
+
+def _notes(run: Results) -> Iterator[str]:
+    for target, results in grouped(run.results, lambda result: result.target_id).items():
+        if all(result.verdict is Verdict.UNSUPPORTED for result in results):
+            reasons = dict.fromkeys(sentence(result.summary) for result in results)
+            yield f"{target} is unsupported here. {' '.join(reasons)}"
+        yield from KINDS[results[0].kind_of_target].not_tested(results, run)
+    if racy := dict.fromkeys(f"{r.framework} {r.variant}" for r in run.results if r.racy):
+        yield f"In {', '.join(racy)} a race decides some results; --repeat narrows them."
+    if retries := sum({(r.target_id, r.scenario): r.retries for r in run.results}.values()):
+        yield f"{counted(retries, 'trial')} had to be run again because the fault missed."
+    if seeds := sorted({result.seed for result in run.results if result.seed is not None}):
+        yield f"Random kills were drawn with --seed {' and '.join(map(str, seeds))}."
+    if run.points:
+        yield f"Only these points were run: {', '.join(run.points)}."
+    if run.shard:
+        yield f"This is shard {run.shard.index} of {run.shard.count}."
+    if run.left_out:
+        yield f"Left out: {', '.join(run.left_out)}. Add --deep to run them."

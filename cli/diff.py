@@ -76,7 +76,8 @@ def diff(
         with showing_progress() as progress:
             (old_path, old), (new_path, new) = both_sides(before, after, request, progress)
         pairs = comparing.compare(old, new)
-        document = diff_document((before, old_path), (after, new_path), pairs)
+        redefined = comparing.redefined(old, new)
+        document = diff_document((before, old_path), (after, new_path), pairs, redefined)
         worse = any(change in comparing.WORSE for change in comparing.count_changes(pairs))
         unknown = bool(old.unmeasured or new.unmeasured)
         status = Status.GATE_FAILED if worse else Status.INCOMPLETE if unknown else Status.OK

@@ -12,6 +12,7 @@ from resume_conform.reports.grouping import grouped
 from resume_conform.reports.wording import effect_counts, sentence, verdict_text
 
 _HEADINGS = {change: change.replace("-", " ").capitalize() for change in Change} | {
+    Change.CORRECTED: "Corrected: we changed these verdicts, and the target did not",
     Change.RACY: "Different, but a race on both sides",
     Change.UNMEASURED: "No verdict to compare with",
 }
@@ -23,7 +24,9 @@ _MIGRATION_HEADINGS = _HEADINGS | {
 }
 
 
-def diff_document(before: tuple[str, Path], after: tuple[str, Path], pairs: list[Pair]) -> Document:
+def diff_document(
+    before: tuple[str, Path], after: tuple[str, Path], pairs: list[Pair], redefined: list[str]
+) -> Document:
     """Each side is what the user typed, and where its run is."""
     migration = any(p.before and p.after and p.before.framework != p.after.framework for p in pairs)
     title = f"From {before[0]} to {after[0]}"
@@ -45,7 +48,8 @@ def diff_document(before: tuple[str, Path], after: tuple[str, Path], pairs: list
         body += _listing(f"Packages that changed with {route}", list(changes))
     made = [f"{typed} in {path}" for typed, path in (before, after) if Path(typed) != path]
     body += _listing("Evidence", made)
-    return Document(title, body, _tally(pairs))
+    remarks = _listing("Defined differently in the two runs, which may explain a change", redefined)
+    return Document(title, body, _tally(pairs), remarks=remarks)
 
 
 def _listing(heading: str, items: list[str]) -> list[Section]:
@@ -87,6 +91,8 @@ def _verdict_and_trials(result: Result) -> str:
 
 
 def _why(difference: Difference) -> str:
+    if difference.correction:
+        return difference.correction.why
     look_back = difference.change in (Change.FIXED, Change.UNMEASURED)
     telling = difference.before if look_back else difference.after
     if not telling or telling.verdict is Verdict.PASS:

@@ -1,8 +1,11 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
+from resume_conform.cli.main import app
 from resume_conform.conformance.runs.bisect import Probe, search
+from resume_conform.scenarios import editions
 from support import cli, edited, flat, measure, refused
 
 
@@ -63,6 +66,53 @@ def test_failing_differently(sample, tmp_path, other):
 def test_a_race_excuses_a_change_only_if_it_was_there_before(sample, tmp_path, was_racy, expected):
     before = with_verdict(sample, tmp_path / "a", "pass", racy=was_racy)
     assert diff(before, with_verdict(sample, tmp_path / "b", "fail", racy=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "status", "words"),
+    [
+        ((1, "2.0"), (2, "2.0"), "lost", 0, "1 corrected"),
+        ((1, "2.0"), (1, "2.0"), "lost", 0, "1 corrected"),  # As `rescore` writes it.
+        ((1, "2.0"), (2, "3.0"), "lost", 0, "1 corrected"),
+        ((1, "2.0"), (2, "2.0"), "duplicate", 1, "1 regressed"),
+        ((2, "2.0"), (2, "2.0"), "lost", 1, "1 regressed"),
+        ((1, "2.0"), (1, "3.0"), "lost", 1, "1 regressed"),
+        ((1, "1.0"), (2, "2.0"), "lost", 1, "1 regressed"),  # The pass on 1.0 was right.
+        ((1, "2.0"), (2, "2.0"), None, 0, "No differences"),
+    ],
+)
+def test_only_our_own_correction_is_excused(
+    sample, tmp_path, monkeypatch, old, new, kind, status, words
+):
+    def side(name, edition, release, kind):
+        def change(document):
+            document["edition"] = edition
+            document["results"][0] |= {"verdict": "fail" if kind else "pass", "kind": kind}
+            for row in document["targets"] + document["results"]:
+                row["version"] = release
+
+        return str(edited(sample, tmp_path / name, change))
+
+    ours = editions.Correction("*/PC", ">=2", "pass", "fail: lost", "We erred.")
+    monkeypatch.setattr(editions, "EDITIONS", [editions.Edition(), editions.Edition((), (ours,))])
+    ran = CliRunner().invoke(app, ["diff", side("a", *old, None), side("b", *new, kind)])
+    assert ran.exit_code == status
+    assert words in ran.stdout.splitlines()[-1]
+    assert ("We erred." in ran.stdout) == ("corrected" in words)
+
+
+@pytest.mark.parametrize("name", ["terminal", "markdown", "html"])
+def test_a_scenario_that_was_defined_differently_is_named(sample, tmp_path, name):
+    def side(text):
+        scenarios = [
+            {"name": "double-resume", "schedule": text},
+            {"name": "store-sweep", "description": text},
+        ]
+        return edited(sample, tmp_path / text, lambda d: d.update(scenarios=scenarios))
+
+    said = cli("diff", side("a"), side("b"), f"--format={name}").stdout
+    assert ("double-resume." in said, "store-sweep" in said) == (True, False)
+    assert "Defined differently" not in cli("diff", side("a"), side("a")).stdout
 
 
 def test_cases_line_up_by_name_and_not_by_count_or_order(sample, tmp_path):

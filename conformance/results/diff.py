@@ -6,8 +6,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.results.corrections import Corrected, corrected
 from resume_conform.conformance.results.loading import release_order
-from resume_conform.conformance.results.records import Result, Results, TargetRecord, is_measured
+from resume_conform.conformance.results.records import (
+    Result,
+    Results,
+    TargetRecord,
+    as_entry,
+    is_measured,
+)
 from resume_conform.conformance.scoring.contract import Verdict
 
 
@@ -16,6 +23,8 @@ class Change(StrEnum):
     COVERAGE_LOST = "coverage-lost"
     FAILING_DIFFERENTLY = "failing-differently"
     FIXED = "fixed"
+    CORRECTED = "corrected"
+    """It differs only because we corrected a verdict of our own."""
     RACY = "racy"
     """It differs, but may as well differ between two runs of one release."""
     ADDED = "added"
@@ -31,6 +40,7 @@ class Difference(NamedTuple):
     change: Change
     before: Result | None
     after: Result | None
+    correction: Corrected | None = None
 
     @property
     def either(self) -> Result:
@@ -126,7 +136,29 @@ def compare(before: Results, after: Results) -> list[Pair]:
     ]
     if not any(p.unchanged or any(d.before and d.after for d in p.differences) for p in pairs):
         raise UsageError("The two sides have no case in common, so there is nothing to compare.")
+    for pair in pairs:
+        pair.differences[:] = [_as_ours(d, before.edition, after.edition) for d in pair.differences]
     return pairs
+
+
+def _as_ours(difference: Difference, since: int, until: int) -> Difference:
+    """The difference as `corrected`, if it is exactly what we corrected between two editions."""
+    old, new = difference.before, difference.after
+    if not (old and new and old.setup == new.setup and is_measured(new)):
+        return difference
+    # Between two releases, the first one's verdict must be one that we had wrong. If it was
+    # right, the framework has changed.
+    ours = corrected(new if new.version == old.version else old, as_entry(old), since, until)
+    if ours and ours.now == as_entry(new) and ours.now != as_entry(old):
+        return Difference(Change.CORRECTED, old, new, ours)
+    return difference
+
+
+def redefined(before: Results, after: Results) -> list[str]:
+    """The scenarios that both runs played under one name, but with different definitions."""
+    old, new = ({s["name"]: s | {"description": ""} for s in r.scenarios} for r in (before, after))
+    played = {r.scenario for r in before.results} & {r.scenario for r in after.results}
+    return sorted(name for name in played if name in old and name in new and old[name] != new[name])
 
 
 def pairwise(run: Results) -> list[Pair]:

@@ -33,10 +33,10 @@ def bisect(
     """
     from resume_conform.cli.output import stdout_screen
     from resume_conform.cli.progress import showing_progress
-    from resume_conform.cli.status import Status
     from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.runs import bisect as bisecting
     from resume_conform.conformance.runs.run import Request
+    from resume_conform.conformance.status import Status
     from resume_conform.reports.bisect import show_boundary, show_probe
 
     targets = TargetOptions(

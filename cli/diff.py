@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from resume_conform.cli import options
-from resume_conform.cli.status import Status
 from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.status import Status
 
 
 class DiffFormat(StrEnum):

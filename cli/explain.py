@@ -22,11 +22,11 @@ def explain(
 
     from resume_conform.cli.output import stdout_screen
     from resume_conform.conformance.results.folder import RunFolder
-    from resume_conform.conformance.results.loading import load_results
     from resume_conform.conformance.results.lookup import find_case, telling_trial
+    from resume_conform.conformance.results.rescore import load_so_far
     from resume_conform.reports.explanation import show_timeline, show_verdicts
 
-    results, folder = find_case(load_results(run, whole=False), case), RunFolder.of(run)
+    results, folder = find_case(load_so_far(run), case), RunFolder.of(run)
     with closing(folder.open_ledger()) as ledger:
         shown = telling_trial(ledger, results, point, trial)
     screen = stdout_screen()

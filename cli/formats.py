@@ -4,10 +4,10 @@ from pathlib import Path
 
 from resume_conform.cli.options import Format
 from resume_conform.cli.output import emit, stdout_screen
-from resume_conform.cli.status import Status
 from resume_conform.conformance.results.gate import Gate
 from resume_conform.conformance.results.loading import Runs
 from resume_conform.conformance.results.records import Results
+from resume_conform.conformance.status import Status
 from resume_conform.reports.badge import badge
 from resume_conform.reports.document import Document
 from resume_conform.reports.html import as_html

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from resume_conform.cli import options
-from resume_conform.cli.status import Status
+from resume_conform.conformance.status import Status
 
 
 def replay(

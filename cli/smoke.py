@@ -5,8 +5,8 @@ from collections import Counter
 import typer
 
 from resume_conform.cli import options
-from resume_conform.cli.status import Status
 from resume_conform.conformance.errors import UsageError
+from resume_conform.conformance.status import Status
 
 
 def smoke(

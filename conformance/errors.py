@@ -1,9 +1,9 @@
 """The failures that a user is told about in one message, with no traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-import errno
 from pathlib import Path
 
 

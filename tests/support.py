@@ -27,7 +27,7 @@ _processes.set_forkserver_preload(
         "pytest",
         "resume_conform.conformance.apps.draft",
         "resume_conform.conformance.runs.check",
-        *(f"resume_conform.cli.{name}" for name in ("main", "formats", "progress")),
+        *(f"resume_conform.cli.{name}" for name in ("commands", "formats", "progress")),
         *(f"resume_conform.conformance.runs.{name}" for name in ("diff", "race")),
     ]
 )

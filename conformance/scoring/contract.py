@@ -70,19 +70,6 @@ PROPERTIES = {
 }
 
 
-_IN_AN_APPLICATION = {
-    "EO": "an effect is committed once",
-    "CO": "only what is approved is done",
-    "LIVE": "the run finishes, with its effects",
-}
-
-
-def plainly(name: str, *, in_application: bool) -> str:
-    if in_application:
-        return _IN_AN_APPLICATION.get(name, "")
-    return PROPERTIES[name].plainly if name in PROPERTIES else ""
-
-
 class Verdict(StrEnum):
     """In order of precedence: of several trials' verdicts, the first here stands for them all."""
 

@@ -1,1 +1,0 @@
-from resume_conform.conformance.status import Status as Status

@@ -1,6 +1,5 @@
 """A history in words, one moment for each event that is worth a line."""
 
-import re
 import signal
 from collections.abc import Iterator
 
@@ -120,5 +119,4 @@ def _store(look: events.Inspected) -> str:
     text = f"store shows {', '.join(look.finished) or 'no step'} finished"
     if sorted(events.steps_in(look.trail)) != sorted(look.finished) or None in look.trail:
         text += f", state {trail_text(look.trail)}"
-    locks = [name for name in look.files if re.search(r"(^|[/._-])lock$", name)]
-    return text + (f", and {', '.join(locks)}" if locks else "")
+    return text + (f", and {', '.join(look.locks)}" if look.locks else "")

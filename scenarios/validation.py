@@ -145,7 +145,10 @@ def _what_properties_lack(schedule: Schedule, finished: bool) -> Iterator[tuple[
             yield name, "the schedule needs a fault, or a second call"
     if not finished:
         for name in ("PC", "EO", "CO", "FD", "RD", "LIVE"):
-            yield name, "the schedule must finish the run: add a recover or an answer"
+            yield (
+                name,
+                "the schedule must finish the run: add a recover, or an answer that may be needed",
+            )
     if not faults_in(schedule):
         yield "CV", "the schedule needs a fault"
     if len(calls) - first_answer <= len({call.pause for call in answers}):
@@ -177,12 +180,19 @@ class _FaultlessFramework:
             self._stretches[-1].append(step.name)
         self._started = False
         self._answered = 0
+        self._in_doubt = False
+        """The last answer may have been cut off before it was stored, and must be sent again."""
         self._left: list[str] | None = None
         """The steps that the current stretch still has to run, if its call was cut off."""
 
     @property
     def finished(self) -> bool:
-        return self._left is None and self._answered == len(self._pauses)
+        return self._is_parked and self._answered == len(self._pauses)
+
+    @property
+    def _is_parked(self) -> bool:
+        """The run is at the end of its stretch."""
+        return self._left is None and not self._in_doubt
 
     def make(self, call: Call, keys: Keys) -> None:
         _check_call(call, keys)
@@ -202,6 +212,7 @@ class _FaultlessFramework:
             struck = self._steps.get(self._step_of(fault) or "")
             done = struck.sees if struck and not fault.optional else ()
             self._left = [name for name in ahead if name not in done]
+            self._in_doubt |= call.verb == "answer" and fault.place in (Place.STORE, None)
 
     def _follow(self, call: Call, keys: Keys) -> tuple[bool, int, list[str]]:
         """Whether the call should move the run on, in which stretch, and the steps in its way.
@@ -216,13 +227,16 @@ class _FaultlessFramework:
             return runs, 0, self._stretches[0]
         _require_one_of(call.pause or "", self._pauses, (*keys, "pause"), "pause")
         index = self._pauses.index(call.pause or "")
-        is_open = index == self._answered and self._left is None
+        is_open = index == self._answered and self._is_parked
         early = f"the run has not reached the pause {call.pause!r} by this call."
         _require(index < self._answered or is_open, keys, early)
         _require(not is_open or call.verb == "answer", keys, "answer a pause before forking at it.")
         runs = is_open and call.is_valid_answer
         if runs:
             self._answered += 1
+        elif self._in_doubt and call.is_valid_answer and index + 1 == self._answered:
+            self._in_doubt = False
+            runs = self._left is None
         return runs, index + 1, self._stretches[index + 1]
 
     def _step_of(self, fault: Fault) -> str | None:
@@ -234,8 +248,10 @@ class _FaultlessFramework:
     def _check_names(self, fault: Fault, keys: Keys) -> None:
         if fault.place is Place.ROUTER:
             _require_one_of(fault.name or "", self._routers, (*keys, "name"), "branch")
-        elif fault.place in _IN_A_STEP:
-            _require_one_of(fault.name or "", self._steps, (*keys, "name"), "step that runs called")
+        elif fault.place in _IN_A_STEP and (name := fault.name or "") not in self._steps:
+            raise Invalid(
+                (*keys, "name"), f"there is no step {name!r} that runs.", name, self._steps
+            )
         if fault.after_effect:
             _require_one_of(fault.after_effect, self._steps, (*keys, "after_effect"), "step")
         order, struck = list(self._steps), self._steps.get(self._step_of(fault) or "")
@@ -277,11 +293,13 @@ def _check_call(call: Call, keys: Keys) -> None:
 
 
 def _check_fault(fault: Fault, call: Call, keys: Keys) -> None:
-    _require_one_of(fault.action, _PLACES, (*keys, "action"), "action for a framework called")
+    _require_one_of(fault.action, _PLACES, (*keys, "action"), "action")
     places = _PLACES[fault.action]
     named = ", ".join(filter(None, places))
     _require(fault.place in places, keys, f"{fault.action} needs one of the places {named}.")
-    _require(not (fault.then or fault.once_finished), keys, "then and once_finished are ours.")
+    _require(
+        not (fault.then or fault.once_finished), keys, "then and once_finished are set by the tool."
+    )
     _require(fault.occurrence > 0, (*keys, "occurrence"), "the first occurrence is 1.")
     holds = fault.action is Action.HOLD
     _require(holds == bool(fault.racer), keys, "a hold needs a racer, and nothing else takes one.")

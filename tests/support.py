@@ -12,10 +12,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import tomlkit
+
 from resume_conform.cli.main import main
 from resume_conform.conformance.frameworks import selection
 from resume_conform.conformance.frameworks.installation import variables_for
 from resume_conform.conformance.install import environments
+from resume_conform.scenarios.editions import EDITIONS
 
 COMMAND = [sys.executable, "-m", "resume_conform"]
 
@@ -33,18 +36,20 @@ _processes.set_forkserver_preload(
 )
 
 
-def cli(*arguments, env=None, cwd=None):
+def cli(*arguments, env=None, cwd=None, editions=()):
+    """`editions` are added to the catalogue's, as a later release of the tool would."""
     arguments = [str(argument) for argument in arguments]
     environment = os.environ | {"COLUMNS": "80"} | (env or {})
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as errors:
         where = (cwd or os.getcwd(), out.name, errors.name)
-        process = _processes.Process(target=_main, args=(arguments, environment, *where))
+        process = _processes.Process(target=_main, args=(arguments, environment, editions, *where))
         process.start()
         process.join()
         return subprocess.CompletedProcess(arguments, process.exitcode, out.read(), errors.read())
 
 
-def _main(arguments, environment, cwd, out, errors):
+def _main(arguments, environment, editions, cwd, out, errors):
+    EDITIONS.extend(editions)
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(cwd)
@@ -56,9 +61,9 @@ def _main(arguments, environment, cwd, out, errors):
     main()
 
 
-def measure(out, *arguments, status=0, env=None):
+def measure(out, *arguments, status=0, **how):
     """Run with these options, and insist on the exit status."""
-    process = cli("run", "--out", out, *arguments, env=env)
+    process = cli("run", "--out", out, *arguments, **how)
     assert process.returncode == status, process.stdout + process.stderr
     assert "Traceback" not in process.stderr, process.stderr
     return Measured(Path(out), process.stdout)
@@ -115,6 +120,20 @@ def options_for(table):
     """The filters that select just what a table for `assert_table` has."""
     header, *rows = (line.split() for line in table.strip().splitlines())
     return [f"--variant={name}" for name in header[1:]] + [f"--scenario={row[0]}" for row in rows]
+
+
+def play(folder, variant, properties, plan, *schedule, framework="reference", **how):
+    """The cells of a scenario that is given as data, and its effect counts."""
+    document = {
+        "name": "mine",
+        "properties": properties.split(),
+        "plan": plan,
+        "schedule": schedule,
+    }
+    (path := folder / "mine.toml").write_text(tomlkit.dumps(document))
+    target = (f"--framework={framework}", f"--variant={variant}")
+    run = measure(folder / "run", *target, "--scenario-file", path, **how)
+    return [cell(row) for row in run.where()], run.where()[0]["effects"]
 
 
 def cell(row):
@@ -190,12 +209,12 @@ class Shop:
     def flawed(self, flaws):
         return self.edit('FLAWS = ""', f'FLAWS = "{flaws}"')
 
-    def cli(self, *arguments, env=None):
-        return cli(*arguments, env=self.env | (env or {}), cwd=self.folder)
+    def cli(self, *arguments, env=None, **how):
+        return cli(*arguments, env=self.env | (env or {}), cwd=self.folder, **how)
 
-    def check(self, *scenarios, status, options=(), env=None):
+    def check(self, *scenarios, status, options=(), **how):
         filters = [f"--scenario={name}" for name in scenarios]
-        process = self.cli("check", "--out=run", *filters, *options, env=env)
+        process = self.cli("check", "--out=run", *filters, *options, **how)
         assert process.returncode == status, process.stdout + process.stderr
         assert "Traceback" not in process.stderr, process.stderr
         return Measured(self.folder / "run", process.stdout)

@@ -1,12 +1,16 @@
 """`check` on a small application: a careful one passes, and each flaw is found and named."""
 
+import contextlib
+import http.client
 import json
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import threading
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -175,8 +179,9 @@ def test_baselines_diffs_and_pytest_take_a_check_like_any_run(shop):
         ("[[stub]]", "[stub]", "two pairs of brackets"),
         ("amount = 4200", "amount: 4200", "line 22"),
         ("[commands]", "format = 2\n[commands]", "Upgrade resume-conform"),
+        ("[commands]", "edition = 99\n[commands]", "line 1: edition 99, and this release has"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_mistake_in_the_config_is_named_with_its_place(shop, old, new, words):
     refused(shop.edit(old, new).cli("check"), 2, "resume-conform.toml", words)
@@ -290,6 +295,75 @@ def test_nothing_outlives_the_check(shop, ending):
     assert controller.returncode == (130 if ending == signal.SIGINT else -ending)
 
 
+def test_a_killed_check_leaves_no_folder_and_its_finished_trials_can_be_explained(shop):
+    os.mkfifo(shop.folder / "news")
+    # With one job the control finishes first. The second trial is then held for good.
+    script = '[ ! -e once ] || { echo "$DIR" > news; tail -f /dev/null; }; touch once; '
+    scripted(shop, script + '"$RESUME_CONFORM_RECORD" x', '[[effect]]\nname = "x"')
+    command = [*COMMAND, "check", "--scenario=approved", "--scenario=kill-after*", "--out=run"]
+    with subprocess.Popen(command, cwd=shop.folder, stderr=subprocess.PIPE) as controller:
+        scratch = Path((shop.folder / "news").read_text().strip()).parents[1]
+        assert scratch.name.startswith("resume-conform-")
+        controller.kill()
+        controller.communicate()  # Whatever tidies up holds standard error until it is done.
+    assert not scratch.exists()
+    assert "x committed" in shop.cli("explain", "run", "approved").stdout
+    assert "cut short" in shop.cli("explain", "run", "kill-after-commit").stdout
+
+
+def test_killing_a_command_proves_nothing_if_another_process_made_the_request(shop):
+    """The command hands the work to a server that the check did not start, and waits for it."""
+    for name in ("jobs", "replies"):
+        os.mkfifo(shop.folder / name)
+
+    def serve():
+        while address := (shop.folder / "jobs").read_text().strip():
+            with contextlib.suppress(OSError):
+                connection = http.client.HTTPConnection(address.removeprefix("http://"))
+                connection.request("POST", "/pay")
+                connection.getresponse()
+                (shop.folder / "replies").write_text("paid")
+
+    server = threading.Thread(target=serve)
+    server.start()
+    script = 'echo "$API" > jobs; cat replies'
+    scripted(shop, script, '[[effect]]\nname = "x"\nmatch = "POST /pay"')
+    try:
+        run = shop.check("kill-before-commit", status=3)
+    finally:
+        (shop.folder / "jobs").write_text("")
+        server.join()
+    assert {(row["verdict"], row["retries"]) for row in run.where()} == {("inconclusive", 3)}
+    assert "a process that this trial did not start" in flat(run.output)
+
+
+def test_a_request_from_what_an_earlier_command_left_running_is_proved_by_its_death(shop):
+    (shop.folder / "app.sh").write_text("""
+        cd "$DIR"
+        case $1 in
+          start) mkfifo jobs; (cat jobs; "$RESUME_CONFORM_RECORD" x; echo done > state) &
+                 echo waiting > state ;;
+          approve) echo running > state; echo > jobs ;;
+          recover) "$RESUME_CONFORM_RECORD" x; echo done > state ;;
+          status) echo "{\\"status\\": \\"$(cat state)\\"}" ;;
+        esac
+    """)
+    commands = "".join(
+        f'{n} = "sh app.sh {n}"\n' for n in ("start", "approve", "recover", "status")
+    )
+    shop.config.write_text(f'[commands]\n{commands}[env]\nDIR = "{{dir}}"\n[[effect]]\nname = "x"')
+    run = shop.check("kill-after-commit", status=1)
+    assert [(row["kind"], row["effects"]) for row in run.where(property="EO")] == [
+        ("duplicate", {"x": 2})
+    ]
+
+
+def test_a_fault_that_misses_is_tried_again(shop):
+    script = 'echo >> starts; [ "$(wc -l < starts)" -eq 2 ] || "$RESUME_CONFORM_RECORD" x'
+    run = scripted(shop, script, '[[effect]]\nname = "x"').check("kill-before-commit", status=0)
+    assert [(row["verdict"], row["retries"]) for row in run.where(property="LIVE")] == [("pass", 1)]
+
+
 def test_init_drafts_a_config_in_rounds_and_check_accepts_it(shop):
     shop.config.unlink()
     names = ("start", "approve", "reject", "recover", "status")
@@ -301,6 +375,7 @@ def test_init_drafts_a_config_in_rounds_and_check_accepts_it(shop):
     refused(shop.cli("init", *options), 2, "exists")
     assert shop.edit("json = {}", "json = { amount = 1 }").cli("init").returncode == 0
     drafted = tomllib.loads(shop.config.read_text())
+    assert drafted["edition"] == 1
     assert drafted["stub"] == [{"match": "GET /orders/*", "json": {"amount": 1}}]
     assert drafted["check"] == {"sqlite": "{dir}/shop.db"}
     assert drafted["effect"] == [

@@ -1,9 +1,7 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from resume_conform.cli.main import app
 from resume_conform.conformance.runs.bisect import Probe, search
 from resume_conform.scenarios import editions
 from support import cli, edited, flat, measure, refused
@@ -81,9 +79,7 @@ def test_a_race_excuses_a_change_only_if_it_was_there_before(sample, tmp_path, w
         ((1, "2.0"), (2, "2.0"), None, 0, "No differences"),
     ],
 )
-def test_only_our_own_correction_is_excused(
-    sample, tmp_path, monkeypatch, old, new, kind, status, words
-):
+def test_only_our_own_correction_is_excused(sample, tmp_path, old, new, kind, status, words):
     def side(name, edition, release, kind):
         def change(document):
             document["edition"] = edition
@@ -94,9 +90,9 @@ def test_only_our_own_correction_is_excused(
         return str(edited(sample, tmp_path / name, change))
 
     ours = editions.Correction("*/PC", ">=2", "pass", "fail: lost", "We erred.")
-    monkeypatch.setattr(editions, "EDITIONS", [editions.Edition(), editions.Edition((), (ours,))])
-    ran = CliRunner().invoke(app, ["diff", side("a", *old, None), side("b", *new, kind)])
-    assert ran.exit_code == status
+    later = [editions.Edition(corrected=(ours,))]
+    ran = cli("diff", side("a", *old, None), side("b", *new, kind), editions=later)
+    assert ran.returncode == status
     assert words in ran.stdout.splitlines()[-1]
     assert ("We erred." in ran.stdout) == ("corrected" in words)
 

@@ -2,7 +2,9 @@
 
 import os
 import resource
+import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -97,7 +99,7 @@ def test_a_full_disk_under_a_report_gives_status_3(sample):
     refused(cli("report", sample.folder, "--out=/dev/full"), 3, "/dev/full: No space left")
 
 
-@pytest.mark.parametrize("kilobytes", [8, 120], ids=["at the start", "in a trial"])
+@pytest.mark.parametrize("kilobytes", [31, 120], ids=["at the start", "in a trial"])
 def test_a_ledger_that_cannot_grow_gives_one_line_and_status_3(sample, tmp_path, kilobytes):
     # `sample` has built the environment, which the limit would prevent.
     process = subprocess.run(
@@ -124,3 +126,22 @@ def test_a_loop_of_links_as_out_is_wrong_usage(sample, shop, out):
         ("replay", sample.folder, "correct/crash-after-write"),
     ):
         refused(shop.cli(*arguments, "--out", out), 2, f"{out}: its symbolic links form a loop")
+
+
+@pytest.mark.parametrize("command", [("run", *SMALL), ("check",)], ids=["run", "check"])
+def test_a_full_temporary_folder_gives_one_line_and_leaves_out_alone(sample, shop, command):
+    with tempfile.TemporaryDirectory(dir="/tmp") as small:
+        mount = f'mount -t tmpfs -o size=64k none {small} && TMPDIR={small} exec "$@"'
+        in_namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+        if not shutil.which("unshare") or subprocess.run([*in_namespace, "true"]).returncode:
+            pytest.skip("This account cannot mount a small file system.")
+        process = subprocess.run(
+            [*in_namespace, *COMMAND, *command, "--out=run"],
+            cwd=shop.folder,
+            env=os.environ | shop.env,
+            capture_output=True,
+            text=True,
+        )
+    refused(process, 3, f"no space left in {small}")
+    assert len(process.stderr.splitlines()) == 1
+    assert not (shop.folder / "run").exists()

@@ -11,10 +11,6 @@ import jsonschema
 import junitparser
 import pytest
 
-from resume_conform.cli.formats import emit_runs
-from resume_conform.cli.options import Format
-from resume_conform.conformance.results.gate import Gate
-from resume_conform.conformance.results.loading import Runs, load_results
 from resume_conform.conformance.results.records import Results
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger import events
@@ -184,11 +180,10 @@ def test_a_junit_failure_says_what_happened_and_how_to_see_more(sample):
 
 
 @pytest.fixture
-def upgraded(sample, tmp_path, monkeypatch):
+def upgraded(sample, tmp_path):
     """Reports on a run of edition 2, against a baseline of edition 1 that departs in one entry.
 
-    The edition adds store-sweep, and corrects a pass to a failure. It runs in this process,
-    because no command can be given an edition that does not exist.
+    The edition adds store-sweep, and corrects a pass to a failure.
     """
 
     def before(document):
@@ -206,11 +201,11 @@ def upgraded(sample, tmp_path, monkeypatch):
     cli("baseline", edited(sample, tmp_path / "before.json", before), "--out", baseline)
     run = edited(sample, tmp_path / "after.json", after)
     ours = editions.Correction("*replay/*-write/EO", "", "pass", "fail: duplicate", "We erred.")
-    monkeypatch.setattr(editions, "EDITIONS", [editions.Edition(), editions.Edition((), (ours,))])
+    later = [editions.Edition(corrected=(ours,))]
 
     def render(name):
-        runs, gate = Runs.of([(run, load_results(run))]), Gate.of(False, baseline, None)
-        assert emit_runs(runs, gate, Format(name), tmp_path / "report") == 1
+        options = ("--baseline", baseline, f"--format={name}", "--out", tmp_path / "report")
+        assert cli("report", run, *options, editions=later).returncode == 1
         return (tmp_path / "report").read_text()
 
     return render

@@ -199,9 +199,9 @@ def test_running_ahead_of_the_store_is_the_fault_of_whoever_writes_it(owned, ver
     assert story.finish().verdicts()["EO"] == verdict
 
 
-def gate_history(properties, *later, control_store=None):
+def approval_history(properties, *later, control_store=None, **facts):
     """A run that is parked, answered yes and finished; and then these events."""
-    began = e.Began((e.PlannedStep("act", asks=("ok",)),), properties)
+    began = e.Began((e.PlannedStep("act", asks=("ok",)),), properties, **facts)
     answered = [
         began,
         e.Called(1, 1, Call("start")),
@@ -227,11 +227,11 @@ def gate_history(properties, *later, control_store=None):
 def test_a_fork_must_reach_the_outcome_of_its_own_answer(acts_on, status, expected):
     effects = [e.Effect(3, "act", "act:2", answers={"ok": acts_on})] if acts_on else []
     fork = e.Called(3, 3, Call("fork", "ok", "no"))
-    assert gate_history(("FD", "FI"), fork, *effects, e.Reported(3, status)) == expected
+    assert approval_history(("FD", "FI"), fork, *effects, e.Reported(3, status)) == expected
 
 
 def test_the_properties_of_a_second_answer_need_one():
-    assert gate_history(("CO", "FD", "FI", "RD", "CV")) == ["inconclusive"] * 5
+    assert approval_history(("CO", "FD", "FI", "RD", "CV")) == ["inconclusive"] * 5
 
 
 def answer(call, value="yes", *, fires=True):
@@ -246,13 +246,13 @@ def kill(call):
 
 
 def test_a_third_answer_is_held_to_account_like_the_second():
-    assert gate_history(("CO",), *answer(3, fires=False), *answer(4, fires=False)) == ["pass"]
-    assert gate_history(("CO",), *answer(3, fires=False), *answer(4)) == ["duplicate"]
+    assert approval_history(("CO",), *answer(3, fires=False), *answer(4, fires=False)) == ["pass"]
+    assert approval_history(("CO",), *answer(3, fires=False), *answer(4)) == ["duplicate"]
 
 
 def test_a_fork_that_is_killed_decides_nothing():
     fork = e.Called(3, 3, Call("fork", "ok", "no"))
-    assert gate_history(("FD", "FI"), fork, *kill(3)) == ["vacuous", "inconclusive"]
+    assert approval_history(("FD", "FI"), fork, *kill(3)) == ["vacuous", "inconclusive"]
 
 
 HOLDS, EMPTY = e.Inspected(True, ("act:1",), ("act",)), e.Inspected(True)
@@ -275,4 +275,27 @@ FORK = [e.Called(4, 4, Call("fork", "ok", "no")), e.Reported(4, "refused")]
 )
 def test_a_store_must_not_lose_a_step_even_if_nothing_fires(control, later, expected):
     events = map(replace, later)  # A history tells its events apart by identity.
-    assert gate_history(("PC", "CO"), *events, control_store=control) == expected
+    assert approval_history(("PC", "CO"), *events, control_store=control) == expected
+
+
+def test_what_follows_an_answer_that_the_application_had_to_refuse_is_not_charged():
+    assert approval_history(("PC", "EO"), *answer(3)) == ["recomputed", "duplicate"]
+    assert (
+        approval_history(("PC", "EO"), *answer(3), application_owns_store=True) == ["delegated"] * 2
+    )
+
+
+def test_a_step_that_was_struck_has_not_finished_even_if_its_change_is_stored():
+    story = Story(2)
+    story.crash(1, after_effect=True)
+    story.events.append(e.Inspected(True, ("s0:0", "s1:1"), ("s0", "s1")))
+    assert story.finish().verdicts()["EO"] == "delegated"
+
+
+def test_a_schedule_that_ends_with_a_kill_says_nothing_of_liveness():
+    story = Story(3)
+    story.crash(1)
+    story.finish(1, "refused").events.pop()
+    story.crash(2)
+    story.events.append(e.Ended())
+    assert story.verdicts()["LIVE"] == "inconclusive"

@@ -100,6 +100,16 @@ def test_a_bug_in_the_adapter_is_neither_an_accusation_nor_a_refusal(run):
     assert summary.startswith("The adapter failed: AttributeError")
 
 
+def test_only_a_lock_that_the_crash_left_is_blamed(run):
+    (row,) = run("stuck-beside-a-block", "crash-after-write", status=0).where(verdict="fail")
+    assert (row["kind"], row["cause"]) == ("stuck", "cannot-resume")
+
+
+def test_a_store_that_cannot_be_put_back_is_not_accused_of_diverging(run):
+    ((verdict, summary),) = said(run("stores-elsewhere", "recover-twice"))
+    assert (verdict, "could not be put back" in summary) == ("inconclusive", True)
+
+
 def test_a_worker_sees_no_key_and_none_of_the_controllers_packages(run):
     measured = run("spies", "crash-after-write", status=0, env={"OPENAI_API_KEY": "sk-secret"})
     seen = json.loads(logs(measured))
@@ -125,7 +135,7 @@ def test_the_sweep_sees_every_way_to_change_a_file(run):
     }
 
 
-def test_a_deep_temporary_folder_does_not_break_the_socket(run, tmp_path):
+def test_a_deep_temporary_folder_does_no_harm(run, tmp_path):
     deep = tmp_path / ("x" * 120)
     deep.mkdir()
     measured = run("wellbehaved", "crash-after-write", status=0, env={"TMPDIR": str(deep)})

@@ -48,10 +48,12 @@ class DbosDriver:
 
     def recover(self) -> Outcome:
         self._launch()
-        # launch() does not recover a workflow that ended with an exception. That takes a rewind.
-        failed = [step["function_id"] for step in DBOS.list_workflow_steps(RUN) if step["error"]]
-        if failed and DBOS.list_workflows(workflow_ids=[RUN], status="ERROR"):
-            DBOS.rewind_workflow(RUN, start_step=failed[0])
+        # launch() does not recover a workflow that ended with an exception. That takes a rewind,
+        # first of any child that raised, or its parent would only be handed the same error again.
+        for workflow in reversed(DBOS.list_workflows(status="ERROR")):
+            steps = DBOS.list_workflow_steps(workflow.workflow_id)
+            if failed := [step["function_id"] for step in steps if step["error"]]:
+                DBOS.rewind_workflow(workflow.workflow_id, start_step=failed[0])
         return self._settle(RUN)
 
     def answer(self, answer: Answer) -> Outcome:

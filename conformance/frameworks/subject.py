@@ -47,10 +47,8 @@ class Framework:
             if not (trial.faults or self.read_at_end):
                 raise Stopped("inconclusive", f"the run never asked for {request.pause}")
             self._is_stranded = True  # The run did not get that far, and the history shows why.
-        elif request.verb == "recover" and self._last_look and not self._last_look.exists:
-            yield replace(request, verb="start")  # As anyone would who found no record of the run.
         else:
-            yield request
+            yield _given_the_store(request, self._last_look)
 
     async def prepare(self, request: Call, racing: int | None) -> Callable[[], Awaitable[int]]:
         if request.pause and request.pause not in self.workers.addresses:
@@ -61,7 +59,7 @@ class Framework:
         if racing and self.target.takes_live(request):
             worker = self.workers.of(racing)
         elif request.rewind:
-            worker = await self._rewind(request)
+            worker, request = await self._rewind(request)
         else:
             worker = await self._worker(request, untouched=in_store)
 
@@ -135,14 +133,14 @@ class Framework:
             await self.workers.dismiss(last)
         return await self.workers.store.size() or None
 
-    async def _rewind(self, request: Call) -> Worker:
+    async def _rewind(self, request: Call) -> tuple[Worker, Call]:
         """Put the store back, and read it, to prove that all of it went back."""
         copy, keys = self._copies[-1]
         await self.workers.store.restore(copy)
         self.workers.keys = dict(keys)
         worker = await self._worker(request)
-        self.trial.record(Rewound(await self.workers.read_store(worker)))
-        return worker
+        self.trial.record(Rewound(look := await self.workers.read_store(worker)))
+        return worker, _given_the_store(request, look)
 
     def _has_written(self, step: str) -> bool:
         arrivals = (event for event in self.trial.history if isinstance(event, Reached))
@@ -172,3 +170,11 @@ class Framework:
         if self.target.in_one_process:
             self._only_worker = worker
         return worker
+
+
+def _given_the_store(request: Call, look: Inspected | None) -> Call:
+    """Anyone who found no record of a run would start it again, and not try to recover it."""
+    has_no_record = look is not None and not look.exists
+    return (
+        replace(request, verb="start") if request.verb == "recover" and has_no_record else request
+    )

@@ -16,12 +16,14 @@ from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cause
 from resume_conform.ledger.events import Called, Effect, Inexpressible
 
+UP_TO_THE_APPLICATION = delegated(
+    "each process loads the application's snapshot, so one must be kept out"
+)
+
 
 def consume_once(history: History) -> Judgement:
-    pauses = [ask for step in history.steps.values() for ask in step.asks]
-    repeated = [sent for pause in pauses if len(sent := _deliveries(history, pause)) > 1]
-    if any(_is_up_to_the_application(history, first, second) for first, second, *_ in repeated):
-        return delegated("each process loads the application's snapshot, so one must be kept out")
+    if application_had_to_refuse(history):
+        return UP_TO_THE_APPLICATION
     for effect in history.effects:
         for pause, value in effect.answers.items():
             if value not in history.answers_sent(pause, before=effect):
@@ -45,6 +47,15 @@ def consume_once(history: History) -> Judgement:
     if not history.finished:
         return NEVER_WENT_ON
     return passed("each pause was consumed once, by its own answer")
+
+
+def application_had_to_refuse(history: History) -> Called | None:
+    """The first repeated answer that only the application could have kept out, if there is one."""
+    for called in history.main_calls:
+        sent = _deliveries(history, called.request.pause or "")
+        if called in sent[1:2] and _is_up_to_the_application(history, sent[0], called):
+            return called
+    return None
 
 
 def _is_up_to_the_application(history: History, first: Called, second: Called) -> bool:

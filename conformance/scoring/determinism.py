@@ -26,7 +26,9 @@ from resume_conform.ledger.events import (
 
 
 def recovery_determinism(history: History) -> Judgement:
-    recoveries = [c for c in history.calls.values() if c.request.verb == "recover"][-2:]
+    # Where the store has no record of the run, a recovery is another start.
+    later = list(history.calls.values())[1:]
+    recoveries = [called for called in later if called.request.verb in ("recover", "start")][-2:]
     if len(recoveries) != 2 or not recoveries[1].request.rewind or not history.faults:
         return inconclusive("the history has no two recoveries from one store")
     if recoveries[0].hash_seed == recoveries[1].hash_seed:

@@ -36,6 +36,11 @@ def check(
         advice = f"to recover a run, use {history.began.recover_call}"
         return delegated(f"sending the input again is no recovery; {advice}")
     found = _CHECKS[property](history)
+    if property in ("PC", "EO") and found.verdict is Verdict.FAIL:
+        # What follows an answer that the application had to keep out is not the framework's doing.
+        unwanted = answers.application_had_to_refuse(history)
+        if unwanted and _CHECKS[property](history.until(unwanted)).verdict is not Verdict.FAIL:
+            return answers.UP_TO_THE_APPLICATION
     if found.cause is Cause.CANNOT_RESUME:
         return recovery.blaming_a_lock(found, history, controls[0])
     # A store can lose steps without any effect firing twice.
@@ -94,9 +99,7 @@ def unproven(history: History, controls: Sequence[History], effect: str | None) 
     unreported = (call for call in history.calls if call not in history.reports)
     if not all(any(history.cuts_short(f, call) for f in history.faults) for call in unreported):
         return inconclusive("a call neither returned nor was provably killed")
-    # A later fault can be out of reach because an earlier one broke the run. That is the finding.
-    broken_earlier = bool(history.faults) and not history.finished
-    if (missed := history.missed_faults) and not broken_earlier:
+    if (missed := history.missed_faults) and not _was_broken(history, missed[0]):
         fault = missed[0].request.fault
         assert fault is not None
         where = " ".join(filter(None, [fault.place, fault.name])) or f"barrier {fault.occurrence}"
@@ -104,3 +107,13 @@ def unproven(history: History, controls: Sequence[History], effect: str | None) 
     if not history.faults and len(history.calls) < 2:
         return inconclusive("the run was neither struck by a fault nor resumed")
     return None if controls else Judgement(Verdict.ERROR, "no control was run")
+
+
+def _was_broken(history: History, missed: Called) -> bool:
+    """Whether a call missed its fault because an earlier fault broke the run, which is a finding.
+
+    The schedule stops at a miss, so a run that still waits for an answer then is not stuck.
+    """
+    report = history.reports.get(missed.call)
+    waits = report is not None and not history.pauses_passed(missed).issuperset(report.pauses)
+    return bool(history.faults) and not history.finished and not waits

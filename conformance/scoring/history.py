@@ -80,6 +80,9 @@ class History:
         end = self._positions[id(before)] if before else None
         return [event for event in self.events[start:end] if isinstance(event, kind)]
 
+    def until(self, event: Event) -> "History":
+        return History(self.events[: self._positions[id(event)]])
+
     def precedes(self, one: Event, other: Event) -> bool:
         return self._positions[id(one)] < self._positions[id(other)]
 
@@ -162,6 +165,11 @@ class History:
         requests = (called.request for called in self.all(Called, before=before))
         return [r.value for r in requests if r.is_valid_answer and r.pause == pause]
 
+    def pauses_passed(self, before: Event) -> set[str]:
+        """Those whose answers had provably reached their step, since it had been entered."""
+        entered = (self.steps.get(arrival.name) for arrival in self.all(Reached, before=before))
+        return {ask for step in entered if step for ask in step.asks}
+
     def last_look(self, before: Event) -> Inspected | None:
         return next(reversed(self.all(Inspected, before=before)), None)
 
@@ -183,16 +191,20 @@ class History:
             latest[effect.step] = effect
 
     def why(self, earlier: Effect, again: Effect | Spared) -> Why:
-        planned = self.steps.get(again.step)
-        if planned and planned.before_pause and earlier.call != again.call:
-            return Why.BEFORE_PAUSE
-        if any(again.step in look.finished for look in self.all(Inspected, before=again)):
-            return Why.STORED
         rejected = (Action.CORRUPT, earlier.step)
         cuts = self.interruptions + [f for f in self.faults if (f.action, f.name) == rejected]
-        cut_short = any(self.cuts_short(f, earlier.call) and self.precedes(f, again) for f in cuts)
-        if earlier.call == again.call or not cut_short:
-            return Why.FINISHED
+        cut_short = earlier.call != again.call and any(
+            self.cuts_short(fault, earlier.call) and self.precedes(fault, again) for fault in cuts
+        )
+        # A step that was struck never returned, even if the store kept its change to the state.
+        struck = any((f.call, f.name) == (earlier.call, earlier.step) for f in self.interruptions)
+        looks = () if struck and cut_short else self.all(Inspected, before=again)
+        stored = any(again.step in look.finished for look in looks)
+        if stored or not cut_short:
+            planned = self.steps.get(again.step)
+            if planned and planned.before_pause and earlier.call != again.call:
+                return Why.BEFORE_PAUSE
+            return Why.STORED if stored else Why.FINISHED
         if self.overtaker(earlier):
             return Why.OVERTAKEN
         fault = self.calls[earlier.call].request.fault

@@ -21,7 +21,6 @@ from resume_conform.ledger.events import (
     Called,
     Effect,
     Inspected,
-    Reached,
     Reported,
     Spared,
     Trail,
@@ -212,8 +211,10 @@ def _lost_answer(history: History) -> Judgement | None:
         report = history.reports.get(recovery.call)
         if recovery.request.verb != "recover" or not report or report.status == "done":
             continue
-        entered = [history.steps.get(e.name) for e in history.all(Reached, before=recovery)]
-        answered = {ask for step in entered if step for ask in step.asks}
+        answered = history.pauses_passed(recovery)
+        moved_on = bool(report.pauses) and answered.isdisjoint(report.pauses)
+        if moved_on or any(fault.call == recovery.call for fault in history.interruptions):
+            continue
         retries = [
             history.reports[called.call]
             for called in history.all(Called, after=recovery)
@@ -221,7 +222,7 @@ def _lost_answer(history: History) -> Judgement | None:
         ]
         if not (answered.intersection(report.pauses) or (retries and history.finished)):
             continue
-        if history.began.application_owns_store and history.finished:
+        if history.began.application_owns_store and (history.finished or not retries):
             return delegated(
                 "the answer came after the application's last save, and was needed again"
             )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import measure
+from support import measure, play
 
 FUNCTIONS = """
 scenario           send
@@ -58,3 +58,13 @@ def test_a_repeat_that_passes_the_next_gate_is_documented(functions):
 
 def test_an_idempotency_key_or_a_topic_keeps_a_repeat_from_the_next_gate(tmp_path):
     run_table(tmp_path, REMEDIES).assert_table(REMEDIES)
+
+
+@pytest.mark.parametrize("variant", ["send", "async-topics"])
+def test_a_step_that_raises_in_a_child_workflow_is_tried_again(tmp_path, variant):
+    plan = [{"step": "a"}, {"nested": "child", "plan": [{"step": "b"}]}, {"step": "c"}]
+    start = {"verb": "start", "fault": {"action": "raise", "place": "before-effect", "name": "b"}}
+    cells, _ = play(
+        tmp_path, variant, "PC EO LIVE", plan, start, {"verb": "recover"}, framework="dbos"
+    )
+    assert cells == ["pass"] * 3

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 from resume_conform.adapters.declaration import Adapter, Backend, Variant
 from resume_conform.adapters.driver import Outcome, Stored
@@ -169,6 +170,34 @@ class WritesByHand(Engine):
         return super().start()
 
 
+class StuckBesideABlock(Engine):
+    """Cannot recover, and its store has files whose names only look like those of stale locks."""
+
+    def start(self):
+        (self.setup.store / "always.lock").touch()
+        (block := self.setup.store / "block").touch()
+        outcome = super().start()
+        block.unlink()
+        return outcome
+
+    def recover(self):
+        return Outcome("refused")
+
+
+class StoresElsewhere(Engine):
+    """Keeps its journal where the harness cannot copy it or put it back."""
+
+    def __init__(self, setup):
+        super().__init__(replace(setup, store=setup.store.parent))
+
+
+class OwnedByTheApplication(Engine):
+    """Its variant says that the application writes the store. It stores invalid state."""
+
+    def is_valid(self, token):
+        return True
+
+
 def _name(engine):
     return "".join(f"-{c.lower()}" if c.isupper() else c for c in engine.__name__)[1:]
 
@@ -188,6 +217,15 @@ ADAPTER = Adapter(
     default_release="1",
     oldest_release="1",
     driver="unruly:build",
-    variants=tuple(Variant(name, name, (Backend("sqlite"),), "recover()") for name in _ENGINES),
+    variants=tuple(
+        Variant(
+            name,
+            name,
+            (Backend("sqlite"),),
+            "recover()",
+            application_owns_store=name.startswith("owned"),
+        )
+        for name in _ENGINES
+    ),
     environment={"UNRULY_FIFO": os.environ.get("UNRULY_FIFO", "")},
 )

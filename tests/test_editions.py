@@ -1,0 +1,155 @@
+"""A gate stays green when a later release of the tool adds cases or corrects its own verdicts.
+
+The tests pretend that cases which exist today were added by a second edition.
+"""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from resume_conform.scenarios.editions import Correction, Edition, edition_of
+from support import cli, flat, measure, refused
+
+STORED = Path(__file__).parent / "stored/format-1"
+
+FLAWED = ("--framework=reference", "--variant=prefix-replay")
+BOTH = ("--scenario=crash-after-write", "--scenario=double-resume")
+OLD_AND_NEW = "--variant=[cp][or][re][rf]*"  # One filter that selects correct and prefix-replay.
+NEW_VARIANT = [Edition(added=("reference/prefix-replay/*",))]
+
+
+def test_all_that_the_first_release_lacked_is_listed_in_a_later_edition():
+    def cases(listed):
+        frameworks = {
+            f"{variant['framework']}/{variant['name']}/{backend}/{scenario['name']}"
+            for variant in listed["variants"]
+            for backend in variant["backends"]
+            for scenario in listed["scenarios"]
+        }
+        return frameworks | {f"app/default/stand-in/{row['name']}" for row in listed["checks"]}
+
+    then, now = (
+        json.loads((STORED / "list.json").read_text()),
+        json.loads(cli("list", "--json").stdout),
+    )
+    assert {case for case in cases(now) if edition_of(case) == 1} == cases(then)
+    scored = {row["name"]: row["properties"] for row in now["scenarios"]}
+    assert all(scored[row["name"]] == row["properties"] for row in then["scenarios"])
+
+
+def test_a_baseline_shows_a_later_scenario_as_new_and_does_not_gate_it(tmp_path):
+    path, out = tmp_path / "baseline.toml", tmp_path / "run"
+    path.write_text('format = 1\n["reference/prefix-replay/sqlite"]\n"fork/FD" = "pass"\n')
+    options = (*FLAWED, "--scenario=fork", "--scenario=*-twice")
+    later = [Edition(added=("*/crash-twice",))]
+    run = measure(out, *options, "--baseline", path, editions=later)
+    assert "new in edition 2, and not gated: fail: duplicate" in flat(run.output)
+    assert run.output.endswith("--baseline passes; 3 new and not gated.\n")
+    measure(out, *options, "--baseline", path, status=1)  # In the first edition it would depart.
+
+
+def test_updating_accepts_the_new_cases_only_from_a_run_that_has_them(tmp_path):
+    path, out, later = tmp_path / "baseline.toml", tmp_path / "run", {"editions": NEW_VARIANT}
+    path.write_text("format = 1\n")
+    narrow = ("--framework=reference", "--variant=correct", BOTH[0])
+    cli("baseline", measure(out, *narrow, **later).folder, "--out", path, **later)
+    assert "edition" not in tomllib.loads(path.read_text())
+    wide = ("--framework=reference", OLD_AND_NEW, BOTH[0], "--baseline", path)
+    assert "3 new and not gated" in measure(out, *wide, **later).output
+    cli("baseline", out, "--out", path, **later)
+    assert tomllib.loads(path.read_text())["edition"] == 2
+    path.write_text(path.read_text().replace('"crash-after-write/EO" = "fail: duplicate"', ""))
+    assert "new failure" in measure(out, *wide, status=1, **later).output
+    refused(cli("report", out, "--baseline", path), 2, "edition 2", "Upgrade")
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ([OLD_AND_NEW], 0),
+        ([OLD_AND_NEW, "--edition=latest"], 1),
+        ([OLD_AND_NEW, "--edition=2"], 1),
+        (["--variant=correct", "--variant=prefix-*"], 1),  # This filter selects only what is new.
+    ],
+)
+def test_strict_stays_on_the_first_edition_unless_asked(tmp_path, options, status):
+    gate = ("--strict", *(option for option in options if option.startswith("--edition")))
+    selected = ("--framework=reference", BOTH[0], *options, "--strict")
+    measure(tmp_path, *selected, status=status, editions=NEW_VARIANT)
+    assert cli("rescore", tmp_path, *gate, editions=NEW_VARIANT).returncode == status
+
+
+def test_a_new_case_that_gives_no_verdict_does_not_spoil_the_gate(plugins, tmp_path):
+    options = ("--framework=unruly", "--variant=[sw][le][il][pl]*", BOTH[0], "--strict")
+    new = [Edition(added=("unruly/slips/*",))]
+    run = measure(tmp_path, *options, env=plugins, editions=new)
+    assert {row["verdict"] for row in run.where(variant="slips")} == {"error"}
+
+
+def test_an_edition_that_does_not_exist_is_refused(sample):
+    for typed in ("2", "0", "first"):
+        refused(cli("report", sample.folder, "--strict", f"--edition={typed}"), 2, "--edition")
+
+
+def test_an_older_config_keeps_its_status_and_is_told_what_it_misses(shop):
+    later = {
+        "editions": [Edition(added=("app/*/kill-after-commit",))],
+        "options": ["--effect=refund"],
+    }
+    run = shop.flawed("no-key").check("kill-*", status=0, **later)
+    assert {row["scenario"] for row in run.where()} == {"kill-before-commit"}
+    assert "not run: kill-after-commit. To add them, put 'edition = 2'" in flat(run.output)
+    shop.check("kill-after-commit", status=1, **later)
+    shop.edit("[commands]", "edition = 2\n[commands]").check("kill-*", status=1, **later)
+
+
+def corrected(now="fail: duplicate", releases=""):
+    results = "reference/prefix-replay/*/crash-after-write/EO"
+    return [Edition(corrected=(Correction(results, releases, "pass", now, "We misread it."),))]
+
+
+@pytest.mark.parametrize(
+    ("editions", "held", "status", "words"),
+    [
+        (corrected(), "pass", 0, "corrected its own verdict from 'pass' to 'fail: duplicate'"),
+        (corrected("fail: lost"), "pass", 1, "fails differently: expected 'fail: lost'"),
+        (corrected(releases="<2"), "pass", 1, "new failure: expected 'pass'"),
+        (corrected(), "vacuous", 1, "new failure: expected 'vacuous'"),
+    ],
+    ids=["ours", "another failure", "another release", "another entry"],
+)
+def test_our_correction_keeps_a_gate_green_and_hides_no_other_change(
+    tmp_path, editions, held, status, words
+):
+    (path := tmp_path / "baseline.toml").write_text(
+        'format = 1\n["reference/prefix-replay/sqlite"]\n"crash-after-write/PC" = "fail"\n'
+        f'"crash-after-write/EO" = "{held}"\n'
+    )
+    options = (*FLAWED, BOTH[0], "--baseline", path)
+    run = measure(tmp_path / "run", *options, status=status, editions=editions)
+    assert words in flat(run.output)
+    cli("baseline", run.folder, "--out", path, editions=editions)
+    again = cli("report", run.folder, "--baseline", path, editions=editions)
+    assert (again.returncode, "corrected" in again.stdout) == (0, False)
+
+
+def test_a_result_that_should_have_been_corrected_and_was_not_is_a_change(tmp_path):
+    results = "reference/correct/*/crash-after-write/EO"
+    editions = [Edition(corrected=(Correction(results, "", "pass", "fail: duplicate", "So."),))]
+    (path := tmp_path / "baseline.toml").write_text(
+        'format = 1\n["reference/correct/sqlite"]\n"crash-after-write/EO" = "pass"\n'
+    )
+    options = ("--framework=reference", "--variant=correct", BOTH[0], "--baseline", path)
+    assert (
+        "unexpected pass" in measure(tmp_path / "run", *options, status=1, editions=editions).output
+    )
+
+
+def test_strict_is_not_turned_red_by_our_correction(tmp_path):
+    results = "reference/double-consume/*/double-resume/CO"
+    editions = [Edition(corrected=(Correction(results, "", "pass", "fail: duplicate", "So."),))]
+    options = ("--framework=reference", "--variant=double-consume", BOTH[1], "--strict")
+    assert "1 corrected by us" in measure(tmp_path, *options, editions=editions).output
+    assert cli("report", tmp_path, "--strict", "--edition=2", editions=editions).returncode == 1

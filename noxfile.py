@@ -10,7 +10,7 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
 nox.options.default_venv_backend = "uv|virtualenv"
-nox.options.sessions = ["lint", "types", "adapter_types", "tests", "wheel"]
+nox.options.sessions = ["lint", "types", "adapter_types", "javascript", "tests", "slow", "wheel"]
 
 FRAMEWORKS = [
     *("langgraph", "crewai", "llamaindex", "pydantic-graph", "autogen"),
@@ -49,10 +49,25 @@ def adapter_types(session, framework):
     session.run("mypy", "--cache-dir", f".mypy_cache/{framework}", "-p", package_of(framework))
 
 
+@nox.session(venv_backend="none")
+def javascript(session):
+    """Lint and type-check the HTML report's script. It needs Node 20."""
+    session.run("npm", "install", "--no-package-lock", "--no-audit", "--no-fund", external=True)
+    session.run("npm", "run", "check", external=True)
+
+
 @nox.session
 def tests(session):
+    """The README's test command."""
     session.install("-e", ".[test]")
-    session.run("pytest", "-m", "", *session.posargs)
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def slow(session):
+    """The tests that a plain `pytest` leaves out."""
+    session.install("-e", ".[test]")
+    session.run("pytest", "-m", "slow", *session.posargs)
 
 
 @nox.session

@@ -151,7 +151,8 @@ def _what_properties_lack(schedule: Schedule, finished: bool) -> Iterator[tuple[
             )
     if not faults_in(schedule):
         yield "CV", "the schedule needs a fault"
-    if len(calls) - first_answer <= len({call.pause for call in answers}):
+    from_then_on = [call for call in calls[first_answer:] if call.verb != "fork"]
+    if len(from_then_on) <= len({call.pause for call in answers}):
         yield "CO", "the schedule needs a second answer to a pause, or a recover after an answer"
     said = {(call.pause, call.value) for call in answers if call.is_valid_answer}
     if len(said) == len({pause for pause, _ in said}):
@@ -231,6 +232,9 @@ class _FaultlessFramework:
         early = f"the run has not reached the pause {call.pause!r} by this call."
         _require(index < self._answered or is_open, keys, early)
         _require(not is_open or call.verb == "answer", keys, "answer a pause before forking at it.")
+        if call.verb == "fork":
+            _require(call.is_valid_answer, keys, "a fork takes a string, under the right key.")
+            _require(self._is_parked, keys, "the run must be at a pause or its end, to be forked.")
         runs = is_open and call.is_valid_answer
         if runs:
             self._answered += 1

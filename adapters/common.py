@@ -1,6 +1,7 @@
 """Helpers that several of the built-in adapters share."""
 
 import json
+import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -9,7 +10,6 @@ from typing import Any, TypeVar
 
 from resume_conform.adapters.driver import Outcome
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Shape, Step
-from resume_conform.adapters.snapshots import Snapshots
 
 S = TypeVar("S", Step, Approval, Loop, Branch, Nested)
 T = TypeVar("T")
@@ -48,15 +48,24 @@ def preimport(*modules: str) -> None:
 
 
 class JsonSnapshots:
+    """The storage that an application brings to a framework that only hands out snapshots.
+
+    It saves atomically and does nothing more. It has no lock, and no record of what was used.
+    """
+
     def __init__(self, folder: Path) -> None:
-        self._files = Snapshots(folder)
+        self._folder = folder
 
     def save(self, value: Any, *names: str, default: Callable[[Any], Any] | None = None) -> None:
         """Save the value under each of `names`, and then as the latest snapshot."""
         data = json.dumps(value, default=default).encode()
         for name in (*names, LATEST):
-            self._files.save(data, name)
+            draft = self._folder / f"{secrets.token_hex(4)}.tmp"
+            draft.write_bytes(data)
+            draft.replace(self._folder / f"{name}.json")
 
     def load(self, name: str = LATEST) -> Any:
-        data = self._files.load(name)
-        return None if data is None else json.loads(data)
+        try:
+            return json.loads((self._folder / f"{name}.json").read_bytes())
+        except FileNotFoundError:
+            return None

@@ -37,7 +37,7 @@ class Feature(StrEnum):
     CHECKPOINT_ADDRESS = "checkpoint-address"
     """An answer can name a checkpoint, and not only the run."""
     FORK = "fork"
-    """A call says "this is a new branch". To lack it is to fail FI."""
+    """A call says "this is a new branch". A target that lacks it fails FI."""
 
     # A variant has the features above unless it `lacks` them. It has those below only if it
     # `supports` them, so that an adapter never claims a feature that was added after it.
@@ -72,7 +72,7 @@ class Variant:
     lacks: Mapping[Feature, str] = field(default_factory=dict)
     """Each feature that is missing, with the reason in a sentence."""
     lacks_in: Mapping[str, Mapping[Feature, str]] = field(default_factory=dict)
-    """More of the same for ranges of releases, such as "<0.6"."""
+    """The features that are missing only in a range of releases, such as "<0.6"."""
     promises: tuple[Promise, ...] = ()
     requires: tuple[str, ...] = ()
     application_owns_store: bool = False
@@ -112,4 +112,4 @@ class Adapter:
     unsupported_releases: Mapping[str, str] = field(default_factory=dict)
     """Version ranges that cannot resume at all, each with the reason."""
     runs_by_default: bool = False
-    """Part of a run that names no framework."""
+    """Whether it is part of a run that names no framework."""

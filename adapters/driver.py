@@ -78,10 +78,10 @@ class Pause:
 @dataclass(frozen=True)
 class Answer:
     pause: Pause
-    """As first reported. The run may have moved on since; send the answer all the same."""
+    """The pause as it was first reported. Send the answer even if the run has moved on since."""
     value: Any
     delivery: str
-    """Equal when the same answer is delivered again. For frameworks with idempotency keys."""
+    """An idempotency key for the answer, which is the same when it is delivered again."""
     by_address: bool = False
     """Aim at the checkpoint or snapshot where the run paused, if the framework can, and not at
     the run as it stands now."""
@@ -153,7 +153,7 @@ class Flushes(Protocol):
 @runtime_checkable
 class Closes(Protocol):
     def close(self) -> Awaitable[None] | None:
-        """Let go of whatever would keep the process from ending. Not called before a kill."""
+        """Close whatever would keep the process from ending. It is not called before a kill."""
 
 
 class UnusableEnvironment(Exception):

@@ -38,7 +38,7 @@ def names_of(variant: Variant) -> list[str]:
 
 
 def add_by_path(path: Path) -> None:
-    """A module or a package whose `ADAPTER` is the declaration, as if it had been installed."""
+    """Add a module or a package whose `ADAPTER` is the declaration, as if it were installed."""
     source = path.resolve() / "__init__.py" if path.is_dir() else path.resolve()
     if source.suffix != ".py" or not source.is_file():
         raise UnloadableAdapter("it is neither a .py file nor a folder with an __init__.py")

@@ -54,7 +54,7 @@ def diff(
     from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results import diff as comparing
     from resume_conform.conformance.results.loading import load_results
-    from resume_conform.conformance.runs.diff import both_sides, narrowed
+    from resume_conform.conformance.runs.diff import narrowed, runs_to_compare
     from resume_conform.conformance.runs.run import Request
     from resume_conform.reports.diff_json import as_json
     from resume_conform.reports.diff_report import diff_document, pairwise_document
@@ -74,7 +74,7 @@ def diff(
     )
     if after:
         with showing_progress() as progress:
-            (old_path, old), (new_path, new) = both_sides(before, after, request, progress)
+            (old_path, old), (new_path, new) = runs_to_compare(before, after, request, progress)
         pairs = comparing.compare(old, new)
         redefined = comparing.redefined(old, new)
         document = diff_document((before, old_path), (after, new_path), pairs, redefined)

@@ -73,8 +73,8 @@ def run(
     from resume_conform.cli.progress import showing_progress
     from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results.gate import Gate
-    from resume_conform.conformance.runs import run as runner
     from resume_conform.conformance.runs.run import Request
+    from resume_conform.conformance.runs.run import run as run_cases
     from resume_conform.conformance.scenario_files import load_scenarios
 
     gate = Gate.of(strict, baseline, edition)
@@ -103,7 +103,7 @@ def run(
         shard=_shard(shard),
     )
     with showing_progress() as progress:
-        folder, results = runner.run(request, progress)
+        folder, results = run_cases(request, progress)
     raise typer.Exit(show_new_run(folder.path, results, gate))
 
 

@@ -1,1 +1,1 @@
-"""The contract, its scorer, and the runner that makes the histories."""
+"""Plays scenarios on targets, and judges what happened. docs/architecture.md has the map."""

@@ -35,11 +35,14 @@ def load_scenarios(paths: Iterable[Path]) -> list[Scenario]:
 
 
 def stored_scenarios(run: Results, names: Container[object]) -> list[Scenario]:
-    """Those of the run that have these names. A run that stores none used the catalogue's."""
-    if not run.scenarios:
-        return [scenario for name, scenario in SCENARIOS.items() if name in names]
+    """The run's scenarios of these names. An older run stores none, and used the catalogue's."""
+    stored = {document.get("name"): document for document in run.scenarios}
     try:
-        return [_checked(document) for document in run.scenarios if document.get("name") in names]
+        return [
+            _checked(stored[name]) if name in stored else SCENARIOS[str(name)]
+            for name in dict.fromkeys([*SCENARIOS, *stored])
+            if name in names
+        ]
     except Invalid as invalid:
         raise UsageError(f"A scenario that the run stored is wrong. {_told(invalid)}") from None
 

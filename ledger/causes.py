@@ -28,7 +28,7 @@ class Cause(StrEnum):
     STALE_LOCK = "stale-lock"
     STEPS_SKIPPED = "steps-skipped"
     ANSWER_LOST = "answer-lost"
-    # In an application, read off its requests.
+    # The causes below are an application's, and are read off its requests.
     NO_KEY = "no-key"
     KEY_CHANGED = "key-changed"
     BODY_CHANGED = "body-changed"
@@ -56,4 +56,4 @@ class Promise:
     says: str
     """The page's claim in our own words, to follow "The docs say that"."""
     except_with: tuple[str, ...] = ()
-    """The features of which the page does not speak. A scenario that uses one is not bound."""
+    """The features that the page does not speak of. It promises nothing of a scenario with one."""

@@ -169,7 +169,7 @@ class Ledger:
         return self._query("SELECT target, scenario FROM cases ORDER BY position")
 
     def cases_begun(self) -> list[tuple[str, str]]:
-        """Those that have any trial, whether or not it ended."""
+        """The cases that have any trial, whether or not it ended."""
         return self._query(
             "SELECT target, scenario FROM trials WHERE scenario IS NOT NULL"
             " GROUP BY target, scenario ORDER BY min(id)"

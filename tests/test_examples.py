@@ -8,6 +8,8 @@ import pytest
 import resume_conform
 from support import Shop, environment_of, failures
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 REFUND = ["--effect=refund"]
 
@@ -36,7 +38,6 @@ def test_with_a_uuid_made_in_the_step(agent):
     }
 
 
-@pytest.mark.slow
 def test_with_a_key_from_the_order_and_sync_durability(agent):
     agent.edit('"uuid"', '"order"').edit('"async"', '"sync"')
     scenarios = ("reply-lost", "approve-during-effect", "key-expired", "provider-500", "store-busy")
@@ -46,14 +47,12 @@ def test_with_a_key_from_the_order_and_sync_durability(agent):
     }
 
 
-@pytest.mark.slow
 def test_with_no_key_and_paying_before_the_pause(agent):
     agent.edit('"uuid"', '"none"').edit('"after-the-pause"', '"before-the-pause"')
     (found,) = failures(agent.check("approve-during-effect", status=1, options=REFUND)).values()
     assert found == "duplicate before-approval 3, unauthorised before-approval 3"
 
 
-@pytest.mark.slow
 def test_the_crewai_flow_pays_once_across_a_kill(tmp_path):
     run = example("crewai", tmp_path).check("kill-after-commit", status=0)
     assert [(row["verdict"], row["effects"]) for row in run.where()] == [

@@ -22,8 +22,8 @@ PASSWORD = "s3cret-Passw0rd"
 def server(postgres):
     """A server of the user's, with an account that needs a password and may only make schemas."""
     command = [sys.executable, "-I", cluster.__file__, postgres]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        admin = json.loads(keeper.stdout.readline())["value"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        admin = json.loads(program.stdout.readline())["value"]
         folder = Path(admin.split()[0].removeprefix("host="))
 
         def sql(statement):

@@ -12,6 +12,8 @@ from resume_conform.ledger.database import Ledger
 from resume_conform.scenarios.catalogue import SCENARIOS
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 BREAKS = {
     "correct": "",
     "replay": "PC EO CO",

@@ -53,7 +53,8 @@ def install_hooks() -> None:
         ((sqlite3, sqlite3.dbapi2), "connect", _wrap_connect),
     ):
         original = getattr(modules[0], name)
-        # Like the built-in that it replaces, a partial is not bound when kept on a class.
+        # A library may keep one of these on a class. A plain function would then become a method,
+        # which the built-in does not, so the wrapper is a partial that never binds.
         wrapper = functools.update_wrapper(_Unbound(wrap, original), original)
         for module in modules:
             setattr(module, name, wrapper)
@@ -172,8 +173,8 @@ def _wrap_connect(original: Callable[..., Any], /, database: Any, *args: Any, **
         return connection
     in_write = False
 
-    # A transaction is atomic, so one barrier before its first write stands for all of it. Held
-    # there, a deferred transaction has no lock yet, which is where a racer can get in.
+    # A transaction is atomic, so it needs only one barrier, before its first write. A deferred
+    # transaction that is held there has no lock yet, so a racer can get in.
     def trace(statement: str) -> None:
         nonlocal in_write
         if not connection.in_transaction:

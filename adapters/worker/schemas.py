@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-# By name, so that the harness type-checks without the driver.
+# These are imported by name, so that this file type-checks where psycopg is not installed.
 psycopg: Any = importlib.import_module("psycopg")
 sql: Any = importlib.import_module("psycopg.sql")
 conninfo: Any = importlib.import_module("psycopg.conninfo")
@@ -32,7 +32,7 @@ class Schemas:
             # The parser's own message quotes the string, password and all.
             raise ValueError("it is not a connection string") from None
         self._db = psycopg.connect(autocommit=True, **{"connect_timeout": 10, **self._settings})
-        # Workers have no PG variables and no ~/.pgpass, so hand them what those came to.
+        # Workers have no PG variables and no ~/.pgpass, so they get the settings that resulted.
         info = self._db.info
         found = {"password": info.password, "user": info.user, "host": info.host, "port": info.port}
         self._settings |= info.get_parameters() | {k: v for k, v in found.items() if v}
@@ -95,7 +95,7 @@ class Schemas:
             os.sched_yield()
 
     def _tables(self, schema: str) -> list[str]:
-        """Those with a foreign key come last, after the tables that they refer to."""
+        """The tables, with those that have a foreign key after those that they refer to."""
         query = (
             "SELECT relname FROM pg_class t WHERE relkind = 'r' AND relnamespace = %s::regnamespace"
             " ORDER BY EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = t.oid)"

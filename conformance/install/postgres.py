@@ -65,7 +65,7 @@ class _Helper:
         return cls(process)
 
     async def ask(self, *request: str) -> dict[str, Any]:
-        # Shielded, or a cancelled trial would leave its reply to the next.
+        # The exchange is shielded, or a cancelled trial's reply would go to the next request.
         return await asyncio.shield(self._exchange(request))
 
     async def _exchange(self, request: tuple[str, ...]) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Postgres:
     async def start(self, python: Path, code: Path) -> None:
         """`python` is that of an environment with psycopg, and `code` holds the worker's."""
         dsn = self._dsn or await self._start_cluster()
-        # libpq's own settings count for the user's server only.
+        # The user's libpq settings are passed on only when the server is the user's too.
         names = [n for n in os.environ if self._dsn and (n.startswith("PG") or n == "HOME")]
         environment = {name: os.environ[name] for name in names} | {"PYTHONPATH": str(code)}
         command = (python, "-P", "-m", "resume_conform.adapters.worker.schemas")

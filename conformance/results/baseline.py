@@ -147,7 +147,7 @@ def _unversioned(target_id: str) -> str:
 
 
 def _own_scenarios(run: Results) -> set[str]:
-    """Those of the run that score something which the catalogue's do not."""
+    """The names of the run's scenarios whose results the catalogue does not know."""
     built_in = {(s.name, name) for s in SCENARIOS.values() for name in s.properties}
     return {
         str(scenario["name"])

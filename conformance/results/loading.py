@@ -37,7 +37,8 @@ def load_results(path: Path, *, whole: bool = True) -> Results:
 
 
 def parse_results(text: str, source: Path) -> Results:
-    # Results hold no cycles and stay to the end. Scanning them doubled the time of a large report.
+    # The garbage collector is kept away from the results. They hold no cycles and live until the
+    # program ends, and scanning them doubled the time of a large report.
     gc.disable()
     try:
         run = Results.model_validate_json(text)

@@ -45,8 +45,9 @@ class TargetRecord(TargetName):
     packages: dict[str, str] = {}
     python: str | None = None
     config: str | None = None
-    """For an application: its config's path as it was given, and below, the effects in it."""
+    """For an application: its config's path, as it was given."""
     effects: list[str] = []
+    """For an application: the effects in its config."""
     edition: int = 1
     """For an application: the edition that its config is on."""
     missing: str | None = None
@@ -54,7 +55,10 @@ class TargetRecord(TargetName):
 
     @property
     def gate_edition(self) -> int | None:
-        """An application is the user's own, so its violations fail even without `--strict`."""
+        """The edition on which it is gated even without `--strict`, if it is.
+
+        An application is, because its violations are the user's own bugs.
+        """
         return self.edition if self.config else None
 
 
@@ -101,7 +105,7 @@ class Result(TargetName):
     seed: int | None = None
     fix: str | None = None
     description: str = ""
-    """Of the scenario."""
+    """What the scenario does."""
     edition: int = 1
     """The first edition whose gates cover this result. It is 1 if the case was asked for."""
 
@@ -115,7 +119,7 @@ def case_id(result: Result) -> str:
 
 
 def outcomes_of(result: Result) -> list[Outcome]:
-    """A file may leave the outcomes out, and then the result is its own only one."""
+    """The result's outcomes. If the file left them out, one is made from the result itself."""
     return result.outcomes or [
         Outcome(**result.model_dump(include=set(Outcome.model_fields) - {"trials"}), trials=[])
     ]
@@ -190,7 +194,7 @@ class Race(_Record):
     offset_ms: int
     racers: int
     fired: int | None
-    """How often the gated step fired; None, with `trouble`, if the trial did not finish."""
+    """How often the approved step fired; None, with `trouble`, if the trial did not finish."""
     trouble: str | None
     trial: int
 

@@ -125,7 +125,7 @@ def _promise(judgement: Judgement, promises: tuple[Promise, ...]) -> PromiseReco
 
 
 def _recovery_seconds(history: History) -> float | None:
-    """From a ready process being asked to go on after the last fault, to the end of the run."""
+    """How long the call took that finished the run after its last fault."""
     crashes = [fault for fault in history.faults if fault.action is not Action.HOLD]
     if not crashes or not history.finished:
         return None

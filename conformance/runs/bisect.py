@@ -22,7 +22,7 @@ class Probe:
     target: TargetRecord | None = None
     folder: RunFolder | None = None
     problem: str | None = None
-    """Why this release says nothing: it does not install, or gave no verdict."""
+    """Why this release has no verdicts, such as that it does not install."""
 
     @property
     def verdicts(self) -> list[tuple[str, str, str | None]]:
@@ -36,7 +36,7 @@ class Boundary:
     last_before: Probe
     first_after: Probe
     untestable: list[str]
-    """Releases in between, any of which may be the one."""
+    """The releases in between that could not be tested. The change may be at any of them."""
 
 
 def search(releases: Sequence[str], probe: Callable[[str], Probe]) -> Boundary:

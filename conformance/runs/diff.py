@@ -1,4 +1,4 @@
-"""Gets the two sides of a diff: reads those that are stored, and runs those that are targets."""
+"""`diff`: gets the two runs to compare. A stored run is read, and a target is run first."""
 
 import secrets
 from collections.abc import Sequence
@@ -18,7 +18,9 @@ from resume_conform.conformance.scenario_files import stored_scenarios
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Argument:
+    """A or B, as typed on the command line, with the names that a filter could match in it."""
+
     typed: str
     stored: Results | None
     frameworks: set[str]
@@ -26,41 +28,44 @@ class _Side:
     backends: list[str]
 
 
-def both_sides(
+def runs_to_compare(
     first: str, second: str, request: Request, progress: Progress
 ) -> list[tuple[Path, Results]]:
-    """`request` carries the filters. Each applies to the sides on which it matches something."""
-    sides = [_read(first), _read(second)]
+    """`request` carries the filters. Each applies to an argument if it matches something in it."""
+    arguments = [_read(first), _read(second)]
     filters = request.targets
-    matching("variant", filters.variants, [n for side in sides for n in side.variants])
-    matching("backend", filters.backends, [n for side in sides for n in side.backends])
-    shared = sides[0].frameworks & sides[1].frameworks
+    matching("variant", filters.variants, [n for given in arguments for n in given.variants])
+    matching("backend", filters.backends, [n for given in arguments for n in given.backends])
+    shared = arguments[0].frameworks & arguments[1].frameworks
     seed = secrets.randbelow(10**6) if request.seed is None else request.seed
     requests = []
-    for side in sides:
+    for given in arguments:
         targets = replace(
             filters,
-            frameworks=[side.typed],
-            variants=_that_match(filters.variants, side.variants),
-            backends=_that_match(filters.backends, side.backends),
+            frameworks=[given.typed],
+            variants=_that_match(filters.variants, given.variants),
+            backends=_that_match(filters.backends, given.backends),
             first_variant=not shared,
         )
         requests.append(replace(request, targets=targets, seed=seed))
     stored = [
-        narrowed(side.stored, own, shared if not other.stored else set()) if side.stored else None
-        for side, other, own in zip(sides, reversed(sides), requests, strict=True)
+        narrowed(given.stored, own, shared if not other.stored else set()) if given.stored else None
+        for given, other, own in zip(arguments, reversed(arguments), requests, strict=True)
     ]
     obtained = []
-    for side, own, run, model in zip(sides, requests, stored, reversed(stored), strict=True):
+    for given, own, run, model in zip(arguments, requests, stored, reversed(stored), strict=True):
         if run:
-            obtained.append((Path(side.typed), run))
+            obtained.append((Path(given.typed), run))
         else:
-            folder, run = run_whole(_like(model, own, bool(shared)) if model else own, progress)
+            folder, run = run_whole(
+                _as_stored(model, own, bool(shared)) if model else own, progress
+            )
             obtained.append((folder.path, run))
     return obtained
 
 
 def narrowed(run: Results, request: Request, frameworks: set[str]) -> Results:
+    """The part of a stored run that passes the filters. No frameworks means any."""
     kept = [r for r in run.results if not frameworks or r.framework in frameworks]
     for field, patterns in (
         ("variant", request.targets.variants),
@@ -73,13 +78,13 @@ def narrowed(run: Results, request: Request, frameworks: set[str]) -> Results:
     return run.model_copy(update={"results": kept})
 
 
-def _read(typed: str) -> _Side:
+def _read(typed: str) -> _Argument:
     path = Path(typed)
     if not (path.is_file() or RunFolder(path).results.exists()):
         try:
             wanted, *others = selection.frameworks([typed])
             if others:
-                raise UsageError("A side is one framework.")
+                raise UsageError("Give one framework.")
         except UsageError as error:
             if not (path.exists() or "/" in typed or path.suffix == ".json"):
                 raise UsageError(f"{typed} is neither a run nor a target. {error}") from None
@@ -87,18 +92,18 @@ def _read(typed: str) -> _Side:
             variants = wanted.adapter.variants
             backends = [backend.name for variant in variants for backend in variant.backends]
             names = [name for variant in variants for name in names_of(variant)]
-            return _Side(typed, None, {wanted.adapter.name}, names, backends)
+            return _Argument(typed, None, {wanted.adapter.name}, names, backends)
     run = load_results(path)
     variants_run, backends_run = [t.variant for t in run.targets], [t.backend for t in run.targets]
-    return _Side(typed, run, {t.framework for t in run.targets}, variants_run, backends_run)
+    return _Argument(typed, run, {t.framework for t in run.targets}, variants_run, backends_run)
 
 
 def _that_match(patterns: Sequence[str], names: list[str]) -> list[str]:
     return [p for p in patterns if any(fnmatchcase(name, p.lower()) for name in names)]
 
 
-def _like(model: Results, request: Request, same_framework: bool) -> Request:
-    """Run what the stored side ran, so that a narrow run does not meet a flood of added cases."""
+def _as_stored(model: Results, request: Request, same_framework: bool) -> Request:
+    """The request that runs what the stored run ran. Anything more would only show as added."""
     ran = {result.scenario for result in model.results}
     scenarios = [s for s in stored_scenarios(model, ran) if not s.spans_releases]
     seed = next((result.seed for result in model.results if result.seed is not None), request.seed)

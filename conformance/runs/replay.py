@@ -27,7 +27,7 @@ class Replayed:
 def replay(
     stored: Results, case: list[Result], point: str | None, request: Request, progress: Progress
 ) -> Replayed:
-    """Of a sweep it runs one point: the one given, or else one of the worst."""
+    """For a sweep, only one point is run: the one given, or else one of the worst."""
     first = case[0]
     if first.effect:  # Only its config can say how to run such a case, and that is not stored.
         options = f"--scenario {first.scenario} --effect {first.effect}"

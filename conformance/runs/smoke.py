@@ -1,4 +1,4 @@
-"""Whether an adapter is wired correctly. It asks if a verdict can be reached, and never which."""
+"""`smoke`: whether an adapter is wired correctly, so that each scenario reaches some verdict."""
 
 import re
 from collections.abc import Iterator
@@ -35,10 +35,9 @@ PROBES = {
     "two-pauses-one-step": "two pauses in a step",
     "wrong-answer": "a wrong key or type",
 }
-"""For each scenario, the part of an adapter that it is the first to need."""
+"""The scenarios to run, each with the part of an adapter that it tries."""
 
-# Most frameworks get through these, so a failure there is suspect
-# until the adapter's author has looked.
+# Most frameworks pass these, so a failure there may well be a bug in the adapter.
 _BASICS = ("crash-after-write", "crash-while-parked")
 
 
@@ -50,7 +49,7 @@ class Probed:
 
 
 def flaws_of(adapter: Adapter) -> Iterator[str]:
-    """What can be seen in the declaration alone."""
+    """The mistakes that can be seen in the declaration, without running anything."""
     names = [variant.name for variant in adapter.variants]
     backends = [backend.name for variant in adapter.variants for backend in variant.backends]
     for name in dict.fromkeys([adapter.name, *names, *backends]):

@@ -60,4 +60,4 @@ FIXES = {
     Cause.NEVER_FINISHES: "Make recover able to go on from here, and let claims and locks expire.",
     Cause.NEEDS_HUMAN: "Settle it by asking the provider, or set allow_needs_human in [check].",
 }
-"""For each cause in an application."""
+"""What the user can do about each cause that lies in an application."""

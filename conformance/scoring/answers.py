@@ -61,14 +61,18 @@ def application_had_to_refuse(history: History) -> Called | None:
 def _is_up_to_the_application(history: History, first: Called, second: Called) -> bool:
     if not history.began.application_owns_store or first.process == second.process:
         return False
-    # A run that had moved on to another pause was loaded rightly. No lock would have helped.
+    # If the run had moved on to its next pause, the application was right to load it. Giving the
+    # stale answer to that pause is then the framework's doing.
     report = history.reports.get(first.call)
     moved_on = report and report.status == "paused" and history.precedes(report, second)
     return not (moved_on and history.began.routes_answers)
 
 
 def _contested_pause(history: History, effect: Effect) -> str | None:
-    """The step's own pause, if an answer fired it after two had come. In a race either may."""
+    """The pause of the step that fired, if two answers to it had come by then.
+
+    In a race, the first answer's call may be the one that fires second.
+    """
     planned = history.steps.get(effect.step)
     if not planned or not history.calls[effect.call].request.pause:
         return None
@@ -79,7 +83,7 @@ def _contested_pause(history: History, effect: Effect) -> str | None:
 
 
 def _should_have_done_nothing(history: History, called: Called) -> bool:
-    """An answer that is late, invalid or beaten in a race may make some other step fire."""
+    """Whether the call is an answer that was late, invalid or beaten in a race."""
     if not (pause := called.request.pause):
         return False
     if any(pause in e.answers and history.precedes(e, called) for e in history.effects):

@@ -38,7 +38,7 @@ def check(
 
 
 def misbehaviour(control: History) -> str | None:
-    """A violation in a control is its own result, and spoils no other. Not finishing does."""
+    """A control only has to finish. If it violates a property, that is a result like any other."""
     status = _last_status(control)
     return None if status == "done" else f"ended with the status {status}"
 
@@ -97,7 +97,8 @@ class _Trial:
             for index, again in enumerate(() if effect.repeatable else commits):
                 if first := next((c for c in commits[:index] if c.token == again.token), None):
                     return self._duplicate(effect, first, again)
-            # An identity that changes with each attempt must not hide a second payment.
+            # If the identity changes with each attempt, a second payment looks like another effect.
+            # It still shows as more commits than the control made.
             if (
                 not effect.repeatable
                 and self._control
@@ -155,7 +156,10 @@ class _Trial:
         return [c for c in self._history.all(Called, before=before) if c.request.verb == verb]
 
     def _rejections(self) -> Iterator[Called]:
-        """Those that were taken. One that comes late may be ignored and still exit with 0."""
+        """The rejections that the application took.
+
+        Exiting with 0 is not enough, because it may rightly ignore one that comes too late.
+        """
         history = self._history
         for called in self._sent("reject"):
             if Exited(called.process, 0) not in history.all(Exited):
@@ -167,7 +171,7 @@ class _Trial:
                 yield called
 
     def _overrules(self, rejection: Called, request: Requested) -> bool:
-        """An effect of an earlier pause stands, whatever is said at a later one."""
+        """Whether the rejection is of the pause that led to this request, and not a later pause."""
         approvals = self._sent("approve", before=rejection)
         return not approvals or self._history.precedes(approvals[-1], request)
 

@@ -34,7 +34,7 @@ class Why(Enum):
 
     STORED = auto()
     FINISHED = auto()
-    """Its call was never cut short, so there was every chance to store it."""
+    """Its call was never cut short, so the framework had time to store it."""
     BEFORE_PAUSE = auto()
     OVERTAKEN = auto()
     """Not stored, although a step that depends on it had fired."""
@@ -52,7 +52,7 @@ class Repeat:
 
 
 class History:
-    """The main branch is every call but forks and those made on a rewound store."""
+    """The `main_` attributes, and `effects`, leave out forks and calls on a rewound store."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         began = events[0]
@@ -166,7 +166,7 @@ class History:
         return [r.value for r in requests if r.is_valid_answer and r.pause == pause]
 
     def pauses_passed(self, before: Event) -> set[str]:
-        """Those whose answers had provably reached their step, since it had been entered."""
+        """The pauses whose step had been entered, which proves that their answers had arrived."""
         entered = (self.steps.get(arrival.name) for arrival in self.all(Reached, before=before))
         return {ask for step in entered if step for ask in step.asks}
 
@@ -219,7 +219,7 @@ class History:
         return None
 
     def name_of(self, call: int) -> str:
-        """Such as "the recovery" or "the second answer"."""
+        """The call in words, such as "the recovery" or "the second answer"."""
         verb = self.calls[call].request.verb
         if self.calls[call] in self.restarts:
             return "the restart"

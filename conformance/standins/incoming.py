@@ -19,7 +19,7 @@ class Incoming:
     path: str
     body: Any
     fields: dict[str, str]
-    """Flat, as `identity` names them: `path`, `body.order.id`, `query.limit`."""
+    """The values by the names that `identity` uses: `path`, `body.order.id`, `query.limit`."""
     headers: dict[str, str]
 
     @property
@@ -31,7 +31,7 @@ class Incoming:
         return method in ("*", self.method) and fnmatchcase(self.path, path)
 
     def value_of(self, name: str) -> str | None:
-        """Of a field, or of all the fields inside it."""
+        """The value of a field, or the values of all the fields inside it."""
         known = self.fields | self.headers
         if name in known:
             return known[name]
@@ -64,7 +64,7 @@ async def read(request: web.BaseRequest) -> Incoming:
 
 
 def _nested(pairs: Any) -> dict[str, Any]:
-    """`metadata[order]=7` as SDKs send it. A repeated or empty name gets a number."""
+    """Nest form fields such as `metadata[order]=7`. A repeated or empty name gets a number."""
     whole: dict[str, Any] = {}
     for name, value in pairs:
         *parents, last = [name.partition("[")[0], *re.findall(r"\[([^\]]*)\]", name)]
@@ -90,7 +90,7 @@ def _flat(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _short(text: str) -> str:
-    """Short enough for the ledger, and still equal only where the whole is."""
+    """Shorten a long value for the ledger. It ends in a hash, so unequal ones stay unequal."""
     encoded = text.encode(errors="backslashreplace")
     text = encoded.decode()
     digest = hashlib.sha256(encoded).hexdigest()[:12]

@@ -2,6 +2,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 APIS = """
 scenario            graph               functional
 crash-twice         pass                pass

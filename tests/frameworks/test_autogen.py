@@ -4,6 +4,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = ("round-robin", "graphflow")
 
 PLAIN_RUN = """
@@ -96,14 +98,12 @@ def test_a_kill_during_a_save_repeats_only_that_turn(tmp_path, point, counts):
         assert run.result(variant, "store-sweep", "LIVE")["verdict"] == "pass"
 
 
-@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]
     measure(tmp_path / "run", "--framework", "autogen@0.5.7", *filters).assert_table(OLDEST_RELEASE)
 
 
-@pytest.mark.slow
 def test_state_that_the_next_release_cannot_load_is_a_stuck_run(tmp_path):
     releases = ("--framework=autogen@0.6.1", "--framework=autogen@0.6.2")
     run = measure(tmp_path, *releases, "--variant=graphflow", "--scenario=upgrade")

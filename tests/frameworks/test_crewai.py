@@ -4,6 +4,8 @@ import pytest
 
 from support import measure, options_for
 
+pytestmark = pytest.mark.slow
+
 FLOW_AND_CREW = """
 scenario                flow                      crew
 crash-after-write       pass                      pass
@@ -126,7 +128,6 @@ def plain(tmp_path_factory):
     return measure(tmp_path_factory.mktemp("crewai") / "run", "--framework", "crewai")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "table", [FLOW_AND_CREW, PERSIST, ALL_EVENTS], ids=["flow-and-crew", "persist", "all-events"]
 )
@@ -134,7 +135,6 @@ def test_verdicts_of_a_plain_run(plain, table):
     plain.assert_table(table)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "scenario", "counts"),
     [
@@ -157,14 +157,12 @@ def test_effect_counts(plain, variant, scenario, counts):
     assert plain.counts(variant, scenario) == counts
 
 
-@pytest.mark.slow
 def test_checkpointing_every_event_makes_recoveries_start_over(plain):
     # One cell can escape the race in all its trials, but not these four together.
     scenarios = ("crash-after-write", "parallel-crash", "step-raises", "router-raises")
     assert any(plain.result("flow-all-events", name, "EO")["violations"] for name in scenarios)
 
 
-@pytest.mark.slow
 def test_the_promise_about_finished_work_does_not_cover_sub_flows(plain):
     assert plain.result("flow", "crash-twice", "EO")["promise"]["status"] == "broken"
     assert plain.result("flow", "nested-crash", "EO")["promise"]["status"] == "silent"
@@ -196,6 +194,6 @@ def test_sqlite_provider_works_or_says_why_it_cannot(tmp_path):
         assert sqlite3.sqlite_version in row["summary"]
 
 
-@pytest.mark.parametrize("release", ["1.15.44", pytest.param("1.14.7", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("release", ["1.15.44", "1.14.7"])
 def test_the_core_scenarios(tmp_path, release):
     measure(tmp_path, f"--framework=crewai@{release}", *options_for(CORE)).assert_table(CORE)

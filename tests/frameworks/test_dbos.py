@@ -4,6 +4,8 @@ import pytest
 
 from support import measure, play
 
+pytestmark = pytest.mark.slow
+
 FUNCTIONS = """
 scenario           send
 crash-twice        pass

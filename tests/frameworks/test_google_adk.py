@@ -4,6 +4,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 TABLE = """
 scenario          workflow      llm-agent
 crash-after-write pass          pass

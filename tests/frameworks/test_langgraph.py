@@ -1,6 +1,6 @@
 import pytest
 
-from support import cell, measure
+from support import cell, measure, play
 
 # In crash-after-answer a plain answer is stored in the background, and the kill can come first.
 GRAPH = """
@@ -218,3 +218,11 @@ def test_postgres_backends(tmp_path):
             """,
             backend=backend,
         )
+
+
+def test_a_task_that_is_called_twice_is_recovered_between_its_calls(tmp_path):
+    plan = [{"step": "mail"}, {"step": "mail_2", "repeats": "mail"}]
+    kill = {"action": "kill", "place": "before-effect", "name": "mail_2", "once_stored": ["mail"]}
+    schedule = ({"verb": "start", "fault": kill}, {"verb": "recover"})
+    played = play(tmp_path, "functional", "PC EO LIVE", plan, *schedule, framework="langgraph")
+    assert played == (["pass"] * 3, {"mail": 1, "mail_2": 1})

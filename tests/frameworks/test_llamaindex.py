@@ -4,6 +4,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = ("snapshot", "snapshot-wait", "server")
 
 PLAIN_RUN = """
@@ -111,7 +113,6 @@ def test_a_kill_inside_the_servers_journal(tmp_path, point, property, kind, coun
     assert run.counts("server", "store-sweep") == counts
 
 
-@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]

@@ -4,6 +4,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 TABLE = """
 scenario            run                 streamed
 crash-twice         -                   pass

@@ -2,6 +2,8 @@ import pytest
 
 from support import measure
 
+pytestmark = pytest.mark.slow
+
 PLAIN_RUN = """
 scenario                file
 crash-after-write       vacuous,vacuous,stuck
@@ -113,7 +115,6 @@ def test_a_race_inside_the_store(tmp_path, point, counts, verdict):
     assert run.counts("file", "race-sweep") == counts
 
 
-@pytest.mark.slow
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]

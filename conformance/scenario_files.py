@@ -14,7 +14,7 @@ from resume_conform.conformance.scoring.contract import PROPERTIES
 from resume_conform.ledger.calls import Call, Fault
 from resume_conform.scenarios.catalogue import SCENARIOS
 from resume_conform.scenarios.scenario import FORMAT, Scenario, ShapeTable
-from resume_conform.scenarios.validation import Invalid, validate
+from resume_conform.scenarios.validation import PLACES, Invalid, validate
 
 MAX_BYTES = 2**20
 
@@ -48,7 +48,7 @@ def stored_scenarios(run: Results, names: Container[object]) -> list[Scenario]:
 
 
 def _checked(document: Mapping[str, Any]) -> Scenario:
-    if (version := document.get("format", FORMAT)) != FORMAT:
+    if (version := document.get("format", FORMAT)) != FORMAT or type(version) is not int:
         raise Invalid(("format",), f"this release reads format {FORMAT}, and not {version!r}.")
     try:
         scenario = Scenario.read(document)
@@ -70,6 +70,8 @@ def _invalid(error: Any) -> Invalid:
     keys = tuple(key for key in error["loc"] if key not in ("[key]", "str", "int"))
     if _is_unknown_key(error):
         return Invalid(keys, "there is no such key.", str(keys[-1]), _keys_of(keys[:-1]))
+    if keys[-1:] == ("action",) and error["type"] == "enum":
+        return Invalid(keys, f"there is no action {error['input']!r}.", str(error["input"]), PLACES)
     problem = error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         problem = "this key is missing"

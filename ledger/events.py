@@ -195,8 +195,6 @@ class Injected(_Event):
     action: Action
     place: Place = field(metadata=STORED_AS_POINT)
     name: str
-    process: int | None = None
-    """The process that stood there, if that was not the call's own but an earlier call's."""
 
 
 @dataclass(frozen=True)

@@ -47,8 +47,8 @@ def edition_of(case: str) -> int:
 def asked_for(selections: Iterable[list[str]]) -> set[str]:
     """The cases that every gate covers, given the cases that each of the user's filters selects.
 
-    These are each filter's oldest. A filter that selects nothing older was written for them, while
-    a broad one, such as `crash-*`, only comes to include later cases by our adding them.
+    Of the cases that a filter selects, the user asked for those of the oldest edition. A filter
+    such as `crash-*` selects later ones too only because we added them.
     """
     asked: set[str] = set()
     for cases in selections:

@@ -14,13 +14,14 @@ MAX_DEPTH, MAX_CALLS, MAX_POINTS = 3, 30, 20
 Keys = tuple[str | int, ...]
 
 _IN_A_STEP = [place for place in Place if place.is_in_a_step]
-_PLACES: dict[Action, Sequence[Place | None]] = {
+PLACES: dict[Action, Sequence[Place | None]] = {
     Action.KILL: [*Place, None],
     Action.RAISE: [*_IN_A_STEP, Place.ROUTER, Place.STORE],
     Action.HOLD: [*_IN_A_STEP, Place.ROUTER, Place.STORE],
     Action.CORRUPT: [Place.AFTER_EFFECT],
     Action.STALL: [Place.STORE],
 }
+"""The actions that a scenario may use, and where each can strike."""
 
 
 class Invalid(Exception):
@@ -117,6 +118,9 @@ def _check_order(schedule: Schedule, keys: Keys) -> None:
     _require(schedule and schedule[0].verb == "start", (*keys, 0), "the first call must be start.")
     _require(not schedule[0].rewind, (*keys, 0), "there is no store to rewind yet.")
     _require(not schedule[-1].previous_release, keys, "the last call must be on the newer release.")
+    forks = [(call.pause, call.value) for call in with_racers(schedule) if call.verb == "fork"]
+    twice = "give each fork its own value, or a framework may take it for one that is sent again."
+    _require(len(forks) == len(set(forks)), keys, twice)
     sweeps = [fault.sweep for fault in faults_in(schedule) if fault.sweep]
     _require("each" not in sweeps or len(sweeps) == 1, keys, 'sweep = "each" must be the only one.')
     for index, (before, call) in enumerate(pairwise(schedule), 1):
@@ -208,7 +212,13 @@ class _FaultlessFramework:
         if not fault.optional:
             self._check_reach(fault, stretch, ahead, keys)
         if fault.racer:
+            answered = self._answered
             self.make(fault.racer, (*keys, "racer"))
+            early = f"the run has not reached the pause {fault.racer.pause!r} by this call."
+            _require(self._answered == answered, (*keys, "racer"), early)
+            # A call that is held at a write may lose to its racer, which may then be cut off.
+            if runs and fault.place is Place.STORE and fault.racer.fault:
+                self._left = ahead
         elif runs and fault.place is not Place.PARKED:
             struck = self._steps.get(self._step_of(fault) or "")
             done = struck.sees if struck and not fault.optional else ()
@@ -278,12 +288,15 @@ class _FaultlessFramework:
             require(stretch < len(self._pauses), "the run does not pause after this call")
         elif step:
             require(step in ahead, f"this call runs {', '.join(ahead) or 'no step'}")
-            once = fault.occurrence == 1 or fault.place is Place.ROUTER
+            once = fault.occurrence == 1
             require(once, f"a call passes that barrier once, and not {fault.occurrence} times")
         if after := fault.after_effect:
             last = step or next(reversed(ahead), order[-1])
             in_time = order.index(after) < order.index(last) + (step is None)
-            require(in_time or after in self._steps[last].may_see, f"{after} fires too late")
+            require(
+                in_time or after in self._steps[last].may_see,
+                f"{after} fires too late to be waited for",
+            )
 
 
 def _check_call(call: Call, keys: Keys) -> None:
@@ -294,11 +307,13 @@ def _check_call(call: Call, keys: Keys) -> None:
     else:
         answering = call.pause or call.value is not None or call.by_address or call.wrong_key
         _require(not answering, keys, f"{call.verb} takes no pause, value, address or key.")
+    if call.if_unfinished and call.fault:
+        _require(call.fault.optional, keys, "the call may be left out, so make its fault optional.")
 
 
 def _check_fault(fault: Fault, call: Call, keys: Keys) -> None:
-    _require_one_of(fault.action, _PLACES, (*keys, "action"), "action")
-    places = _PLACES[fault.action]
+    _require_one_of(fault.action, PLACES, (*keys, "action"), "action")
+    places = PLACES[fault.action]
     named = ", ".join(filter(None, places))
     _require(fault.place in places, keys, f"{fault.action} needs one of the places {named}.")
     _require(

@@ -50,13 +50,17 @@ def test_a_baseline_shows_a_later_scenario_as_new_and_does_not_gate_it(tmp_path)
     measure(out, *options, "--baseline", path, status=1)  # In the first edition it would depart.
 
 
-def test_updating_accepts_the_new_cases_only_from_a_run_that_has_them(tmp_path):
+def test_updating_accepts_the_new_cases_only_from_a_whole_run_that_has_them(tmp_path):
     path, out, later = tmp_path / "baseline.toml", tmp_path / "run", {"editions": NEW_VARIANT}
     path.write_text("format = 1\n")
     narrow = ("--framework=reference", "--variant=correct", BOTH[0])
     cli("baseline", measure(out, *narrow, **later).folder, "--out", path, **later)
     assert "edition" not in tomllib.loads(path.read_text())
     wide = ("--framework=reference", OLD_AND_NEW, BOTH[0], "--baseline", path)
+    only_new = ("--framework=reference", "--variant=prefix-replay", BOTH[1])
+    cli("baseline", measure(out, *only_new, **later).folder, "--out", path, **later)
+    assert "edition" not in tomllib.loads(path.read_text())
+    wide = (*wide, BOTH[1])
     assert "3 new and not gated" in measure(out, *wide, **later).output
     cli("baseline", out, "--out", path, **later)
     assert tomllib.loads(path.read_text())["edition"] == 2
@@ -133,6 +137,16 @@ def test_our_correction_keeps_a_gate_green_and_hides_no_other_change(
     cli("baseline", run.folder, "--out", path, editions=editions)
     again = cli("report", run.folder, "--baseline", path, editions=editions)
     assert (again.returncode, "corrected" in again.stdout) == (0, False)
+
+
+def test_a_bare_fail_still_holds_when_we_rename_the_kind(tmp_path):
+    renamed = Correction("reference/*/crash-after-write/*", "", "fail: lost", "fail: stuck", "So.")
+    (path := tmp_path / "baseline.toml").write_text(
+        'format = 1\n["reference/prefix-replay/sqlite"]\n'
+        '"crash-after-write/PC" = "fail"\n"crash-after-write/EO" = "fail"\n'
+    )
+    options, later = (*FLAWED, BOTH[0], "--baseline", path), [Edition(corrected=(renamed,))]
+    assert "--baseline passes" in measure(tmp_path / "run", *options, editions=later).output
 
 
 def test_a_result_that_should_have_been_corrected_and_was_not_is_a_change(tmp_path):

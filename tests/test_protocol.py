@@ -28,6 +28,7 @@ def test_a_worker_that_is_any_command_gets_verdicts(tmp_path):
     ("env", "words"),
     [
         ({"WORKER_PROTOCOL": "2"}, "The worker speaks protocol 2, and this release 1."),
+        ({"WORKER_BACKEND": "no-trail"}, "'done' needs the final trail"),
         ({"WORKER_PROGRAM": "no-such-program"}, "could not be started as no-such-program"),
     ],
 )

@@ -106,6 +106,11 @@ def test_two_scenarios_of_one_name_are_refused(mine, tmp_path):
 
 MAIL = '{ step = "mail" },'
 RECOVER = 'verb = "recover"'
+FORK = '\n[[schedule]]\nverb = "fork"\npause = "ok"\nvalue = "no"'
+EARLY = (
+    '{ action = "hold", place = "before-effect", name = "look", '
+    'racer = { verb = "answer", pause = "ok", value = "yes" } }'
+)
 MISTAKES = [
     ('name = "mail"', 'name = "mial"', "line 17: schedule[2].fault.name:", "Did you mean 'mail'?"),
     ('["pay"] }', '["pya"] }', "line 17: schedule[2].fault.once_stored:", "Did you mean 'pay'?"),
@@ -125,6 +130,10 @@ MISTAKES = [
     (KILL, '{ action = "corrupt", place = "store" }', "corrupt needs one of the places"),
     (KILL, '{ action = "hold", place = "store" }', "a hold needs a racer"),
     (KILL, '{ action = "KILL", place = "store" }', "schedule[2].fault.action:", "'kill'"),
+    (RECOVER, f"{RECOVER}\nif_unfinished = true\nfault = {KILL}", "make its fault optional"),
+    ('verb = "start"', f'verb = "start"\nfault = {EARLY}', "racer: the run has not reached"),
+    (RECOVER, RECOVER + FORK * 2, "give each fork its own value"),
+    ('name = "mine"', 'format = true\nname = "mine"', "this release reads format 1"),
     ('["pay"] }', '["pay"], occurrence = 2 }', "can never strike: a call passes that barrier once"),
     ('["pay"] }', '["pay"], after_effect = "mail" }', "can never strike: mail fires too late"),
     ("place =", "point =", "schedule[2].fault.point: there is no such key"),
@@ -209,6 +218,31 @@ def test_a_racers_own_fault_strikes(tmp_path, place, expected, count):
     assert play(tmp_path, "correct", "CO", plan, {"verb": "start"}, held, status=3)[0] == [
         "inconclusive"  # Its racer is refused, and never reaches the fault.
     ]
+
+
+@pytest.mark.parametrize(
+    ("variant", "properties", "expected"),
+    [
+        ("correct", "LIVE", ["inconclusive"]),
+        ("never-resumes", "CV LIVE", ["inconclusive", "stuck"]),
+        ("invalid-persist", "CV", ["inconclusive"]),
+    ],
+)
+def test_a_later_fault_that_misses_gives_no_pass_and_no_false_failure(
+    tmp_path, variant, properties, expected
+):
+    plan = [{"step": "a"}, {"approval": "pay", "asks": ["ok"]}, {"step": "mail"}]
+    yes = {"pause": "ok", "value": "yes"}
+    corrupt = {"action": "corrupt", "place": "after-effect", "name": "pay"}
+    again = {"verb": "answer", "fault": corrupt, **yes}
+    schedule = ({"verb": "start"}, killing("answer", "mail", **yes), again, {"verb": "recover"})
+    assert play(tmp_path, variant, properties, plan, *schedule, status=3)[0] == expected
+
+
+def test_the_correct_engine_lets_no_recovery_overtake_a_live_run(tmp_path):
+    hold = {"action": "hold", "place": "before-effect", "name": "b", "racer": {"verb": "recover"}}
+    plan, start = [{"step": "a"}, {"step": "b"}], {"verb": "start", "fault": hold}
+    assert play(tmp_path, "correct", "PC EO", plan, start) == (["pass"] * 2, {"a": 1, "b": 1})
 
 
 def test_sending_the_input_again_is_charged_to_no_framework(tmp_path):

@@ -46,7 +46,7 @@ async def standing_in(lookup="/refunds"):
     async with contextlib.AsyncExitStack() as stack:
         trial = Watched(stack.enter_context(scratch_folder()))
         effects = parse_config(Path("x"), CONFIG % lookup).effect
-        standin = Provider(trial, effects, [], {}, lambda: (1, None), trial.note)
+        standin = Provider(trial, effects, [], {}, lambda: 1, trial.note)
         address = await stack.enter_async_context(standin.serving())
         client = await stack.enter_async_context(aiohttp.ClientSession(address))
         stack.callback(asyncio.create_task(trial.until(lambda: False, "the test to end")).cancel)

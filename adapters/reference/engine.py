@@ -1,5 +1,7 @@
 """The correct engine. It walks the plan, and skips each step that its journal holds."""
 
+import fcntl
+import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -28,6 +30,7 @@ class Engine:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.branch = "main"
+        self._lock = fcntl.LOCK_SH
         self._path = setup.store / "journal.sqlite"
 
     def start(self) -> Outcome:
@@ -35,6 +38,7 @@ class Engine:
         return self.run()
 
     def recover(self) -> Outcome:
+        self._lock = fcntl.LOCK_EX  # It waits for any process that is still running the plan.
         return self.run()
 
     def answer(self, answer: Answer) -> Outcome:
@@ -84,11 +88,15 @@ class Engine:
         return self.setup.bodies.run(step, trail, answers=answers, output=output)
 
     def run(self) -> Outcome:
-        self.finished = self.finished_steps()
+        folder = os.open(self.setup.store, os.O_RDONLY)
         try:
+            fcntl.flock(folder, self._lock)
+            self.finished = self.finished_steps()
             return Outcome("done", self._walk(self.setup.plan))
         except _Stop as stop:
             return stop.outcome
+        finally:
+            os.close(folder)
 
     def step(
         self, step: Step | Approval | Loop, name: str, trail: list[str], answers: dict[str, Any]

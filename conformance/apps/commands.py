@@ -68,13 +68,11 @@ class Commands:
     def has_background_work(self) -> bool:
         return any(process.left_work_behind for _, process in self._trial.calls.values())
 
-    def sender(self) -> tuple[int, int | None]:
-        """Whose request is arriving: the newest command at work, or else what one left behind."""
-        calls = [(number, process) for number, (_, process) in self._trial.calls.items()]
-        if at_work := [number for number, process in calls if process.status is None]:
-            return at_work[-1], None
-        left = [number for number, process in calls if process.left_work_behind]
-        return len(calls), left[-1] if left else None
+    def sender(self) -> int:
+        """Whose request is arriving: the newest command at work, or else the last that was."""
+        calls = self._trial.calls
+        at_work = [number for number, (_, process) in calls.items() if process.status is None]
+        return max(at_work, default=len(calls))
 
     async def call(self, request: Call) -> int:
         process, words = self._new(request.verb)

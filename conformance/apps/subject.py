@@ -47,7 +47,7 @@ class Application:
         """The commands so far, less any racer."""
         self._status: RunStatus | None = None
         """If it has been read since the last command."""
-        self._is_disturbed = False
+        self._has_left_the_control = False
         """The run has left the control's path, other than by a fault."""
         self._locked_for: str | None = None
         if control:
@@ -65,7 +65,7 @@ class Application:
         if self._given and self._given[-1].previous_release and not request.previous_release:
             if (status := await self._read_status()) != "waiting":
                 raise Stopped("inconclusive", f"the run did not park: its status was {status}")
-            self.commands.upgraded = self._is_disturbed = True
+            self.commands.upgraded = self._has_left_the_control = True
         if request.verb != "finish":
             if self._config.command(request.verb):
                 yield self._give(request)
@@ -90,7 +90,7 @@ class Application:
                 yield self._give(answer := Call("reject"))
         else:
             await self._read_status()
-        self._is_disturbed = True
+        self._has_left_the_control = True
 
     async def prepare(self, request: Call, racing: int | None) -> Callable[[], Awaitable[int]]:
         return partial(self._send, request)
@@ -110,10 +110,9 @@ class Application:
             )
             await self.commands.kill()
         await self.wait_for(call)
-        if not (self._is_disturbed or self._trial.faults):
-            require_success(
-                request.verb, process
-            )  # It would be the set-up's doing, and no finding.
+        if not (self._has_left_the_control or self._trial.faults):
+            # Nothing has been done to the run yet, so a failure here is a mistake in the set-up.
+            require_success(request.verb, process)
         self._status = None
         if self.commands.has_background_work:
             await self._read_status()
@@ -155,7 +154,7 @@ class Application:
 
     async def _next(self, answer: Call) -> Call | None:
         """What an operator would do now, if anything."""
-        is_struck = self._is_disturbed or bool(self._trial.faults)
+        is_struck = self._has_left_the_control or bool(self._trial.faults)
         # Until the fault the run is the control's over again, and asking would only take time.
         ahead = self._control.calls.get(len(self._given) + 1) if self._control else None
         if ahead and ahead.request.verb == answer.verb and not (is_struck or self._status):

@@ -24,7 +24,7 @@ from resume_conform.scenarios import editions
 
 T = TypeVar("T")
 
-# About as many cases as pass during the slowest import.
+# A framework is imported this many cases before it is needed, which hides even the slowest import.
 _CASES_AHEAD = 30
 
 

@@ -30,15 +30,19 @@ async def play(trial: Trial, subject: Subject, schedule: Schedule) -> Ended:
 
 
 async def _make_calls(trial: Trial, subject: Subject, schedule: Schedule) -> None:
-    """It stops early if a fault that is not optional could not be placed."""
+    missed = False
     for entry in schedule:
+        # A first fault that misses leaves nothing to see. A later one may have missed because the
+        # run is stuck, and only the remaining calls can show that.
+        if missed and (entry.rewind or not trial.faults):
+            return
         async with aclosing(subject.calls_for(entry)) as requests:
             async for request in requests:
                 earlier = len(trial.faults)
                 if request.race:
                     await _race(trial, subject, replace(request, race=None), request.race)
                 elif not await _make(trial, subject, request):
-                    return
+                    missed = True
                 if any(fault.action is not Action.HOLD for fault in trial.faults[earlier:]):
                     await subject.after_fault(request)
 
@@ -66,7 +70,7 @@ async def _make(trial: Trial, subject: Subject, request: Call, held: Barrier | N
     if not barrier:
         return fault.optional
     for action in filter(None, (fault.action, fault.then)):
-        trial.record(Injected(call, action, barrier.place, barrier.name, barrier.process))
+        trial.record(Injected(call, action, barrier.place, barrier.name))
         await STRIKES[action](trial, subject, barrier)
     placed = not fault.racer or await _make(trial, subject, fault.racer, barrier)
     await complete()
@@ -97,6 +101,7 @@ async def _approach(
 async def _run_to(
     trial: Trial, call: int, fault: Fault, complete: Callable[[], Awaitable[None]]
 ) -> Barrier | None:
+    """Add a rule that raises out of `complete` at the fault's barrier, leaving it unanswered."""
     seen = 0
 
     def stop_there(barrier: Barrier) -> bool:

@@ -34,14 +34,13 @@ class Barrier:
     place: Place
     name: str
     answer: Callable[[Order], object]
-    process: int | None = None
-    """The number of the process that stands there, if it is not the call's own."""
     is_waiting: Callable[[], bool] = lambda: False
     """Whether somebody is still on the line. After a kill, that would prove that it missed."""
 
 
 Rule = Callable[[Barrier], bool]
-"""Is shown each arrival, and returns True if it takes care of answering it."""
+"""Is shown each arrival, and returns True if it takes care of answering it. It may also raise,
+which ends the wait that is under way and leaves the barrier unanswered."""
 
 
 class Trial:
@@ -57,7 +56,7 @@ class Trial:
         self.secrets: Sequence[str] = ()
         """What must appear in no message and no log."""
         self.placeholders: dict[str, str] = {}
-        """Stand in messages for what differs in every trial, so that like outcomes read alike."""
+        """Replacements for the paths and ids in messages, which differ in every trial."""
         self.history: list[Event] = []
         self.processes: list[Process] = []
         self.calls: dict[int, tuple[Call, Process]] = {}

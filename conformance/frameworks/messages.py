@@ -2,19 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from resume_conform.conformance.engine.stopped import Stopped
 from resume_conform.ledger.calls import Place
 from resume_conform.ledger.events import Trail
 
 
-class Ready(BaseModel):
+class _Message(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_left_out(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.get("status") == "done" and "trail" not in fields:
+            raise ValueError("'done' needs the final trail, or null if the framework gives none")
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+class Ready(_Message):
     type: Literal["ready"]
     protocol: int
 
 
-class Arrival(BaseModel):
+class Arrival(_Message):
     type: Literal["arrival"]
     id: int
     place: Place
@@ -26,20 +35,20 @@ class Arrival(BaseModel):
     key: str | None = None
 
 
-class Lookup(BaseModel):
+class Lookup(_Message):
     type: Literal["lookup"]
     id: int
     step: str
     key: str
 
 
-class Spare(BaseModel):
+class Spare(_Message):
     type: Literal["spared"]
     step: str
     token: str
 
 
-class Report(BaseModel):
+class Report(_Message):
     type: Literal["report"]
     call: int
     status: Literal["done", "paused", "refused", "raised"]
@@ -48,7 +57,7 @@ class Report(BaseModel):
     detail: str = ""
 
 
-class StoreContents(BaseModel):
+class StoreContents(_Message):
     type: Literal["stored"]
     exists: bool
     trail: Trail = ()
@@ -56,7 +65,7 @@ class StoreContents(BaseModel):
     damage: str | None = None
 
 
-class Broke(BaseModel):
+class Broke(_Message):
     type: Literal["broke"]
     detail: str
 
@@ -69,5 +78,6 @@ def read(line: bytes) -> Message:
     try:
         return _MESSAGE.validate_json(line)
     except ValidationError as error:
-        problem = " ".join(str(error).split())[:300]
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")[:300]
         raise Stopped("error", f"The adapter sent a malformed message: {problem}") from None

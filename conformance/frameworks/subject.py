@@ -35,20 +35,20 @@ class Framework:
         self._last_look: Inspected | None = None
         self._copies: list[tuple[Path, dict[str, str]]] = []
         self._racers: set[int] = set()
-        self._finished = self._is_stranded = False
+        self._finished = self._missed_a_pause = False
 
     async def calls_for(self, request: Call) -> AsyncGenerator[Call, None]:
         trial = self.trial
-        if self._is_stranded or (request.if_unfinished and self._finished):
+        if self._missed_a_pause or (request.if_unfinished and self._finished):
             return
         if request.verb == "fork" and Feature.FORK in self.target.lacks:
             trial.record(Inexpressible(request, self.target.lacks[Feature.FORK]))
         elif request.pause and request.pause not in self.workers.addresses:
             if not (trial.faults or self.read_at_end):
                 raise Stopped("inconclusive", f"the run never asked for {request.pause}")
-            self._is_stranded = True  # The run did not get that far, and the history shows why.
+            self._missed_a_pause = True  # The run did not get that far, and the history shows why.
         else:
-            yield _given_the_store(request, self._last_look)
+            yield _start_if_no_record(request, self._last_look)
 
     async def prepare(self, request: Call, racing: int | None) -> Callable[[], Awaitable[int]]:
         if request.pause and request.pause not in self.workers.addresses:
@@ -104,7 +104,7 @@ class Framework:
             await self.trial.until(partial(self._has_written, step), f"{step} to finish")
         look = await self._read(worker, wanted)
         if fault.once_finished or not wanted or not set(wanted) <= set(look.finished):
-            # Some writes have no step to ask for, and a flush misses those not yet begun.
+            # The framework may be about to write, so wait until the process has no more to do.
             await self.trial.until(
                 lambda: False, "the process to settle", or_blocked=worker.process
             )
@@ -140,7 +140,7 @@ class Framework:
         self.workers.keys = dict(keys)
         worker = await self._worker(request)
         self.trial.record(Rewound(look := await self.workers.read_store(worker)))
-        return worker, _given_the_store(request, look)
+        return worker, _start_if_no_record(request, look)
 
     def _has_written(self, step: str) -> bool:
         arrivals = (event for event in self.trial.history if isinstance(event, Reached))
@@ -172,7 +172,7 @@ class Framework:
         return worker
 
 
-def _given_the_store(request: Call, look: Inspected | None) -> Call:
+def _start_if_no_record(request: Call, look: Inspected | None) -> Call:
     """Anyone who found no record of a run would start it again, and not try to recover it."""
     has_no_record = look is not None and not look.exists
     return (

@@ -116,9 +116,15 @@ def update_baseline(path: Path, run: Results) -> int:
     before, document = _parse(path, text), tomlkit.parse(text)
     if (seed := next((r.seed for r in run.results if r.seed is not None), None)) is not None:
         document["seed"] = seed
-    # The edition moves only with a run that shows something of a later one. Otherwise an update
-    # from a narrow run would begin to gate cases that the user has never seen.
-    if any(
+    # The edition moves only with a run of all that the file lists. Otherwise an update from a
+    # narrow run would begin to gate cases that the user has never seen.
+    measured = {(r.setup, f"{r.case}/{r.property}") for r in run.results}
+    is_whole = all(
+        (_unversioned(name), key) in measured
+        for name, table in before.tables.items()
+        for key in table
+    )
+    if is_whole and any(
         r.edition > before.edition or corrected(r, before.entry_for(r), before.edition, run.edition)
         for r in run.results
     ):

@@ -25,8 +25,8 @@ class Corrected:
 def corrected(result: Result, held: str | None, since: int, until: int) -> Corrected | None:
     """What has become of the verdict that was `held` at edition `since`, if we have changed it.
 
-    With no verdict held, it is taken to be the one that we used to give. `until` is the edition
-    of the result's run, which says whether the result has the correction already.
+    `held` is None if the gate has no entry, and then every correction of this result applies.
+    `until` is the edition of the result's run, which says whether it has the correction already.
     """
     was, now, reasons = held, held, []
     for edition, correction in corrections_after(since):
@@ -37,6 +37,8 @@ def corrected(result: Result, held: str | None, since: int, until: int) -> Corre
             fnmatchcase(f"{result.setup}/{result.case}/{result.property}", correction.results)
             and in_range
             and (now is None or fits_entry(correction.was, now))
+            # A bare "fail" accepts every kind, so it holds as it is when we rename the kind.
+            and not (now and fits_entry(correction.now, now))
             # An older run has the new verdict too, if it was judged again by a corrected scorer.
             and (edition <= until or as_entry(result) == correction.now)
         ):

@@ -33,8 +33,8 @@ from resume_conform.ledger.events import (
 def check(
     property: str, history: History, controls: Sequence[History], effect: str | None
 ) -> Judgement:
-    trial = _Trial(history, controls, effect)
-    return {"EO": trial.exactly_once, "CO": trial.authorised, "LIVE": trial.finishes}[property]()
+    scorer = _Scorer(history, controls, effect)
+    return {"EO": scorer.exactly_once, "CO": scorer.authorised, "LIVE": scorer.finishes}[property]()
 
 
 def misbehaviour(control: History) -> str | None:
@@ -81,7 +81,7 @@ def _distinct(history: History, effect: WatchedEffect) -> int:
     return len({commit.token for commit in _commits(history, effect)})
 
 
-class _Trial:
+class _Scorer:
     def __init__(self, history: History, controls: Sequence[History], judged: str | None) -> None:
         self._history, self._watch = history, _watch(history)
         self._control = next((c for c in controls if _watch(c).answer == self._watch.answer), None)
@@ -131,9 +131,9 @@ class _Trial:
         return failed("duplicate", cause, f"{effect.name} was committed {count}, {how}")
 
     def authorised(self) -> Judgement:
-        if not (gated := [effect for effect in self._effects if effect.needs]):
+        if not (need_answers := [effect for effect in self._effects if effect.needs]):
             return Judgement(Verdict.UNSUPPORTED, f"{self._effects[0].name} needs no approval")
-        for effect in gated:
+        for effect in need_answers:
             for commit in _commits(self._history, effect):
                 request = self._requests[commit.request]
                 if effect.needs and not self._sent(effect.needs, before=request):

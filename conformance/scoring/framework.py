@@ -36,6 +36,8 @@ def check(
         advice = f"to recover a run, use {history.began.recover_call}"
         return delegated(f"sending the input again is no recovery; {advice}")
     found = _CHECKS[property](history)
+    if found.verdict is Verdict.PASS and history.missed_faults:
+        return _never_placed(history)
     if property in ("PC", "EO") and found.verdict is Verdict.FAIL:
         # What follows an answer that the application had to keep out is not the framework's doing.
         unwanted = answers.application_had_to_refuse(history)
@@ -99,21 +101,16 @@ def unproven(history: History, controls: Sequence[History], effect: str | None) 
     unreported = (call for call in history.calls if call not in history.reports)
     if not all(any(history.cuts_short(f, call) for f in history.faults) for call in unreported):
         return inconclusive("a call neither returned nor was provably killed")
-    if (missed := history.missed_faults) and not _was_broken(history, missed[0]):
-        fault = missed[0].request.fault
-        assert fault is not None
-        where = " ".join(filter(None, [fault.place, fault.name])) or f"barrier {fault.occurrence}"
-        return inconclusive(f"the fault ({fault.action} at {where}) was never placed")
+    # If an earlier fault left the run unable to finish, that is a finding, and explains the miss.
+    if history.missed_faults and (history.finished or not history.faults):
+        return _never_placed(history)
     if not history.faults and len(history.calls) < 2:
         return inconclusive("the run was neither struck by a fault nor resumed")
     return None if controls else Judgement(Verdict.ERROR, "no control was run")
 
 
-def _was_broken(history: History, missed: Called) -> bool:
-    """Whether a call missed its fault because an earlier fault broke the run, which is a finding.
-
-    The schedule stops at a miss, so a run that still waits for an answer then is not stuck.
-    """
-    report = history.reports.get(missed.call)
-    waits = report is not None and not history.pauses_passed(missed).issuperset(report.pauses)
-    return bool(history.faults) and not history.finished and not waits
+def _never_placed(history: History) -> Judgement:
+    fault = history.missed_faults[0].request.fault
+    assert fault is not None
+    where = " ".join(filter(None, [fault.place, fault.name])) or f"barrier {fault.occurrence}"
+    return inconclusive(f"the fault ({fault.action} at {where}) was never placed")

@@ -140,8 +140,12 @@ class History:
         if required and not any(set(required) <= set(look.finished) for look in looks):
             return False
         if fault.action.kills:
-            death = Exited(fault.process or called.process, -signal.SIGKILL)
-            return death in self.all(Exited, after=fault)
+            # The barrier may have been reached by work that an ended process left running. The
+            # engine then stops the trial unless the kill closed that work's connection.
+            ended = (end.process for end in self.all(Exited, before=fault))
+            next_call = next(iter(self.all(Called, after=fault)), None)
+            deaths = self.all(Exited, after=fault, before=next_call)
+            return any(Exited(p, -signal.SIGKILL) in deaths for p in (called.process, *ended))
         if fault.action is Action.HOLD:
             let_go = [e for e in self.all(LetGo, after=fault) if e.call == fault.call]
             return bool(let_go and self.all(Called, after=fault, before=let_go[0]))

@@ -164,7 +164,7 @@ def liveness(history: History) -> Judgement:
     if lost := _lost_answer(history):
         return lost
     if history.finished:
-        if history.restarts:
+        if history.restarts and not history.resent_input:
             return passed("the store had no record of the run, which finished when started again")
         return passed("the run finished, and every step ran")
     if history.reported_done:

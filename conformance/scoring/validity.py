@@ -24,7 +24,9 @@ def checkpoint_validity(history: History) -> Judgement:
     faults = [
         fault for fault in history.faults if fault.action is not Action.HOLD
     ] or history.faults
-    if not faults or not history.all(Inspected, after=faults[-1]):
+    if not faults:
+        return inconclusive("no fault struck")
+    if not history.all(Inspected, after=faults[-1]):
         return inconclusive("the store was not read after a fault")
     found = []
     for fault, following in zip_longest(faults, faults[1:]):

@@ -36,8 +36,8 @@ class Provider:
     stubs: Sequence[Stub]
     values: Mapping[str, str]
     """For the placeholders in the rules."""
-    sender: Callable[[], tuple[int, int | None]]
-    """The `call` and the `process` of a barrier, for a request that arrives now."""
+    sender: Callable[[], int]
+    """The call to which a request that arrives now belongs."""
     on_unmatched: Callable[[Incoming], Reply] | None = None
     """Answers a request that no rule matches. Without it, such a request ends the trial."""
     keys: Keys = field(default_factory=Keys)
@@ -114,14 +114,14 @@ class Provider:
         self, rule: EffectRule, request: Incoming, raw: web.BaseRequest
     ) -> Reply | None:
         """None breaks the connection."""
-        (call, process), number, record = self.sender(), next(self._requests), self.trial.record
+        call, number, record = self.sender(), next(self._requests), self.trial.record
 
         def is_waiting() -> bool:
             return raw.transport is not None and not raw.transport.is_closing()
 
         async def stop_at(place: Place) -> Order:
             order: asyncio.Future[Order] = asyncio.get_running_loop().create_future()
-            barrier = Barrier(call, place, rule.name, order.set_result, process, is_waiting)
+            barrier = Barrier(call, place, rule.name, order.set_result, is_waiting)
             self.trial.post(partial(self.trial.arrive, barrier))
             return await order
 

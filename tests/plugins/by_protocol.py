@@ -36,7 +36,8 @@ def work(version):
             trail = [*trail, token]
             arrive("after-write", name)
             Path(setup["store"], token).touch()
-        send(type="report", call=number, status="done", trail=trail)
+        final = {} if setup["backend"] == "no-trail" else {"trail": trail}
+        send(type="report", call=number, status="done", pauses=None, detail=None, **final)
 
     for message in map(json.loads, channel.makefile()):
         match message["type"]:
@@ -69,6 +70,7 @@ else:
             *("-IS", __file__, os.environ.get("WORKER_PROTOCOL", "1")),
         ),
         variants=tuple(
-            Variant(name, name, (Backend("files"),), "recover") for name in ("careful", "forgetful")
+            Variant(name, name, (Backend(os.environ.get("WORKER_BACKEND", "files")),), "recover")
+            for name in ("careful", "forgetful")
         ),
     )

@@ -45,8 +45,9 @@ def diff(
 ) -> None:
     """Show what changes from A to B: two releases, two runs or two frameworks.
 
-    A side that is a target is run first. Exit status: 0 nothing got worse; 1 a regression or lost
-    coverage; 2 wrong usage; 3 A has cases with no verdict.
+    A side that is a target is run first. Between two releases, runs are also parked on A and
+    resumed on B, and the other way round. Exit status: 0 nothing got worse; 1 a regression, lost
+    coverage or a harmful upgrade; 2 wrong usage; 3 some cases have no verdict.
     """
     from resume_conform.cli.formats import emit_document
     from resume_conform.cli.output import emit, refuse_to_overwrite
@@ -54,7 +55,7 @@ def diff(
     from resume_conform.conformance.frameworks.selection import TargetOptions
     from resume_conform.conformance.results import diff as comparing
     from resume_conform.conformance.results.loading import load_results
-    from resume_conform.conformance.runs.diff import narrowed, runs_to_compare
+    from resume_conform.conformance.runs.diff import compare, narrowed
     from resume_conform.conformance.runs.run import Request
     from resume_conform.reports.diff_json import as_json
     from resume_conform.reports.diff_report import diff_document, pairwise_document
@@ -74,20 +75,19 @@ def diff(
     )
     if after:
         with showing_progress() as progress:
-            (old_path, old), (new_path, new) = runs_to_compare(before, after, request, progress)
-        pairs = comparing.compare(old, new)
-        redefined = comparing.redefined(old, new)
-        document = diff_document((before, old_path), (after, new_path), pairs, redefined)
+            comparison = compare(before, after, request, progress)
+        pairs, document = comparison.pairs, diff_document(comparison)
         worse = any(change in comparing.WORSE for change in comparing.count_changes(pairs))
-        unknown = bool(old.unmeasured or new.unmeasured)
-        status = Status.GATE_FAILED if worse else Status.INCOMPLETE if unknown else Status.OK
+        status = (
+            Status.GATE_FAILED if worse else Status.INCOMPLETE if comparison.has_gaps else Status.OK
+        )
     else:
         run = narrowed(load_results(Path(before)), request, set())
         pairs = comparing.pairwise(run)
         document = pairwise_document(before, pairs)
         status = Status.INCOMPLETE if run.unmeasured else Status.OK
     if format is DiffFormat.JSON:
-        emit(as_json(pairs, pairwise=pairwise), out)
+        emit(as_json(pairs, pairwise=pairwise, lead=document.lead or document.conclusion), out)
     else:
         emit_document(document, options.Format(format), out)
     raise typer.Exit(status)

@@ -68,6 +68,7 @@ class Cases:
             own_scenarios=load_scenarios(option("-scenario-file") or ()),
             deep=option("-deep"),
             seed=gate.baseline.seed if gate.baseline else None,
+            coming_from=gate.baseline.releases if gate.baseline else {},
         )
         opening = self._stack.enter_async_context(open_run(request, lambda news: None))
         return gate, self._loop.run(opening)
@@ -82,6 +83,10 @@ class Cases:
         )
         items.extend(session.genitems(root))
         return (yield)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for note in self.gate.unknown_releases(self.run.outline):
+            terminalreporter.write_line(f"resume-conform: {wording.printable(note)}")
 
     def measure(self, id: str) -> None:
         if not self._begun:
@@ -149,7 +154,7 @@ class _ResultItem(_Item):
             lines.append(wording.explain_command(runs, result, outcomes[0]))
         message = "\n".join(map(wording.printable, lines))
         found = gate.sort(run, [result])
-        excuse = (found.new | found.corrected).get(self.name)
+        excuse = (found.new | found.corrected | found.aside).get(self.name)
         if excuse:
             if result.verdict is not Verdict.PASS:
                 pytest.skip(f"{excuse}\n{message}")

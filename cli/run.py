@@ -101,6 +101,7 @@ def run(
         timeout=timeout,
         out=out,
         shard=_shard(shard),
+        coming_from=gate.baseline.releases if gate.baseline else {},
     )
     with showing_progress() as progress:
         folder, results = run_cases(request, progress)

@@ -4,7 +4,7 @@ These are stored in ledgers and written in scenario files, so their fields are p
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
@@ -119,6 +119,14 @@ def with_racers(schedule: Iterable[Call]) -> Iterator[Call]:
         yield call
         if call.fault and call.fault.racer:
             yield from with_racers([call.fault.racer])
+
+
+def on_release(call: Call, previous: bool) -> Call:
+    """The call and its racers, all made on the previous release or all on the tested one."""
+    fault = call.fault
+    if fault and fault.racer:
+        fault = replace(fault, racer=on_release(fault.racer, previous))
+    return replace(call, previous_release=previous, fault=fault)
 
 
 def faults_in(schedule: Iterable[Call]) -> list[Fault]:

@@ -85,6 +85,8 @@ class Began(_Event):
     watch: Watch | None = None
     description: str = ""
     edition: int = 1
+    previous_release: str | None = None
+    """The other release, in a scenario that spans two."""
 
     @property
     def judged(self) -> tuple[str | None, ...]:

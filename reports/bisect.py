@@ -26,7 +26,7 @@ def show_boundary(screen: Screen, boundary: Boundary) -> None:
         return
     screen.paragraph(_verdicts(before), label=f"Up to {before.release}: ")
     screen.paragraph(_verdicts(after), label=f"From {after.release}: ")
-    if changes := ", ".join(package_changes(Pair(before.target, after.target, [], 0))):
+    if changes := ", ".join(package_changes(Pair(before.target, after.target))):
         screen.paragraph(f"Packages that changed: {changes}.")
     if after.folder:
         screen.line(f"The runs, one folder for each release: {after.folder.path.parent}")

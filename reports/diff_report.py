@@ -1,15 +1,15 @@
 """Lays out a diff, for every text format."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from resume_conform.conformance.results.diff import WORSE, Change, Difference, Pair, count_changes
+from resume_conform.conformance.results.diff import WORSE, Change, Comparison, Difference, Pair
 from resume_conform.conformance.results.records import Result, TargetRecord
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.judgement import counted
+from resume_conform.reports import upgrade
 from resume_conform.reports.document import Block, Document, Paragraph, Section, Table
 from resume_conform.reports.grouping import grouped
-from resume_conform.reports.wording import effect_counts, sentence, verdict_text
+from resume_conform.reports.wording import effect_counts, headline, sentence, verdict_text
 
 _HEADINGS = {change: change.replace("-", " ").capitalize() for change in Change} | {
     Change.CORRECTED: "Corrected: we changed these verdicts, and the target did not",
@@ -24,12 +24,11 @@ _MIGRATION_HEADINGS = _HEADINGS | {
 }
 
 
-def diff_document(
-    before: tuple[str, Path], after: tuple[str, Path], pairs: list[Pair], redefined: list[str]
-) -> Document:
-    """Each side is what the user typed, and where its run is."""
+def diff_document(comparison: Comparison) -> Document:
+    """It counts cases, as it lists them. A case has a result for each property."""
+    pairs = comparison.pairs
     migration = any(p.before and p.after and p.before.framework != p.after.framework for p in pairs)
-    title = f"From {before[0]} to {after[0]}"
+    title = "From {} to {}".format(*comparison.typed)
     if migration:
         title = f"Moving from {_name(pairs[0].before)} to {_name(pairs[0].after)}"
     elif len(pairs) == 1 and " to " in _route(pairs[0]):
@@ -41,15 +40,58 @@ def diff_document(
             rows[change] += _rows(alike, prefix)
     headings = _MIGRATION_HEADINGS if migration else _HEADINGS
     columns = ("Case", "Before", "After", "Why")
-    tables = {change: Table(columns, own) for change, own in rows.items() if own}
-    body = [Section(headings[c], [table], bad=c in WORSE) for c, table in tables.items()]
+    body = [
+        Section(f"{headings[change]} ({len(own)})", [Table(columns, own)], bad=change in WORSE)
+        for change, own in rows.items()
+        if own
+    ]
+    body += [*upgrade.way_back(pairs), *_still_failing(pairs)]
+    if left_out := list(_left_out(comparison)):
+        body.append(Section("Left out", list(map(Paragraph, left_out))))
     for route, alike_pairs in grouped(pairs, lambda pair: _route(pair).partition("/")[0]).items():
         changes = dict.fromkeys(text for pair in alike_pairs for text in package_changes(pair))
         body += _listing(f"Packages that changed with {route}", list(changes))
-    made = [f"{typed} in {path}" for typed, path in (before, after) if Path(typed) != path]
-    body += _listing("Evidence", made)
-    remarks = _listing("Defined differently in the two runs, which may explain a change", redefined)
-    return Document(title, body, _tally(pairs), remarks=remarks)
+    body += _listing("Evidence", [f"{what} in {path}" for what, path in comparison.made.items()])
+    heading = "Defined differently in the two runs, which may explain a change"
+    return Document(
+        title,
+        body,
+        _tally(pairs, {change: len(own) for change, own in rows.items() if own}),
+        lead=upgrade.lead(pairs, sum(len(rows[change]) for change in WORSE)),
+        remarks=_listing(heading, comparison.redefined),
+    )
+
+
+def _still_failing(pairs: list[Pair]) -> Iterator[Section]:
+    """The cases that fail alike on both sides, each under the cause of its first failure."""
+    failing: dict[str, Result] = {}
+    for pair in pairs:
+        for result in pair.unchanged:
+            if result.verdict is Verdict.FAIL:
+                failing.setdefault(f"{result.target_id}/{result.case}", result)
+    paragraphs = []
+    for cause, alike in grouped(failing.values(), lambda r: r.cause or r.kind).items():
+        parts = [
+            ", ".join(r.case for r in own) + (f" on {target}" if len(pairs) > 1 else "")
+            for target, own in grouped(alike, lambda result: result.setup).items()
+        ]
+        paragraphs.append(Paragraph(f"{headline(cause)}: {'; '.join(parts)}."))
+    if paragraphs:
+        yield Section(f"Failures that remain ({len(failing)})", paragraphs)
+
+
+def _left_out(comparison: Comparison) -> Iterator[str]:
+    yield from upgrade.not_tested(comparison.pairs)
+    if comparison.slow:
+        yield f"These run only with --deep: {', '.join(comparison.slow)}."
+    if comparison.filters:
+        yield f"Whatever does not match {comparison.filters}."
+    for pair in comparison.pairs:
+        tested = {r.case for r in pair.unchanged if r.verdict is not Verdict.UNSUPPORTED}
+        tested |= {difference.either.case for difference in pair.differences}
+        if cases := list(dict.fromkeys(r.case for r in pair.unchanged if r.case not in tested)):
+            where = f" of {pair.unchanged[0].setup}" if len(comparison.pairs) > 1 else ""
+            yield f"Unsupported on both sides{where}: {', '.join(cases)}."
 
 
 def _listing(heading: str, items: list[str]) -> list[Section]:
@@ -69,7 +111,9 @@ def _route(pair: Pair) -> str:
     return pair.after.target_id.replace("@", f"@{pair.before.version}..", 1)
 
 
-def _rows(differences: list[Difference], prefix: str = "") -> Iterator[tuple[str, str, str, str]]:
+def _rows(
+    differences: Sequence[Difference], prefix: str = ""
+) -> Iterator[tuple[str, str, str, str]]:
     """For each case: its name, how it came out on each side, and why."""
     for case, own in grouped(differences, lambda difference: difference.either.case).items():
         before, after = _side([d.before for d in own]), _side([d.after for d in own])
@@ -108,12 +152,16 @@ def package_changes(pair: Pair) -> Iterator[str]:
             yield f"{name} {new} added" if new else f"{name} {old} removed"
 
 
-def _tally(pairs: list[Pair]) -> str:
-    counts, unchanged = count_changes(pairs), sum(pair.unchanged for pair in pairs)
+def _tally(pairs: list[Pair], counts: dict[Change, int]) -> str:
     if not counts:
-        return f"No differences in {counted(unchanged, 'result')}."
-    parts = [f"{counts[c]} {c.replace('-', ' ')}" for c in Change if counts[c]]
-    return f"Results: {', '.join(parts)}, {unchanged} unchanged."
+        compared = sum(len(p.unchanged) for p in pairs) or sum(len(p.crossings) for p in pairs)
+        return f"No differences in {counted(compared, 'result')}."
+    unchanged = sum(
+        len({r.case for r in pair.unchanged} - {d.either.case for d in pair.differences})
+        for pair in pairs
+    )
+    parts = [f"{count} {change.replace('-', ' ')}" for change, count in counts.items()]
+    return f"Cases: {', '.join(parts)}, {unchanged} unchanged."
 
 
 def pairwise_document(name: str, pairs: list[Pair]) -> Document:

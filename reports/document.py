@@ -79,6 +79,8 @@ class Document(NamedTuple):
     body: Sequence[Block]
     conclusion: str
     failed: bool = False
+    lead: str = ""
+    """The answer in one sentence, which opens the report in every format."""
     advice: str = ""
     """What to try next. Only the terminal shows it, after the conclusion."""
     remarks: Sequence[Block] = ()

@@ -23,13 +23,12 @@ def violations(runs: Runs) -> Iterator[Section]:
     results = runs.results.violations
     failures = [(r, o) for r in results for o in outcomes_of(r) if o.verdict is Verdict.FAIL]
     by_cause = grouped(failures, lambda case: case[1].cause or case[1].kind or "violation")
-    headlines = {cause.value: headline for cause, headline in HEADLINES.items()}
-    for cause in headlines | by_cause:
+    for cause in dict.fromkeys([*HEADLINES, *by_cause]):
         if cases := by_cause.get(cause):
             broken = ", ".join(dict.fromkeys(result.property for result, _ in cases))
             alike = grouped(cases, lambda case: (case[0].framework, case[1].promise))
             findings = [_finding(runs, own) for own in alike.values()]
-            yield Section(f"{headlines.get(cause, cause)} ({broken})", findings, bad=True)
+            yield Section(f"{wording.headline(cause)} ({broken})", findings, bad=True)
 
 
 def _finding(runs: Runs, cases: Cases) -> Section:

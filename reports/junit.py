@@ -44,7 +44,11 @@ def _status(result: Result, conclusion: Conclusion) -> tuple[str, str] | None:
     name = case_id(result)
     if result.verdict is Verdict.PASS and is_measured(result) and name not in conclusion.departures:
         return None
-    if excuse := conclusion.new.get(name) or conclusion.corrected.get(name):
+    if (
+        excuse := conclusion.new.get(name)
+        or conclusion.corrected.get(name)
+        or conclusion.aside.get(name)
+    ):
         return "skipped", excuse
     message = wording.sentence(f"{result.verdict}: {result.summary}")
     if result.verdict is Verdict.FAIL:

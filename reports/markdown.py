@@ -15,7 +15,8 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
 
 
 def as_markdown(report: Document) -> str:
-    blocks = [Paragraph(report.conclusion), *report.remarks, *report.body, Paragraph(report.footer)]
+    opening = map(Paragraph, (report.lead, report.conclusion))
+    blocks = [*opening, *report.remarks, *report.body, Paragraph(report.footer)]
     return block_markdown(document.Section(report.title, blocks)) + "\n"
 
 

@@ -50,6 +50,8 @@ def _gate(run: Results, conclusion: Conclusion) -> Iterator[Block]:
         yield Section("New cases", new)
     if corrected := list(_by_sentence(run, conclusion.corrected)):
         yield Section("Verdicts that we corrected", corrected)
+    if aside := list(_by_sentence(run, conclusion.aside)):
+        yield Section("Across the two releases, and not gated", aside)
     yield from map(Paragraph, conclusion.notes)
 
 

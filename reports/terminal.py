@@ -16,7 +16,11 @@ _MARK_STYLES = {
 
 
 def show_document(screen: Screen, report: Document, aside: str = "") -> None:
-    """The aside stands just above the conclusion. Neither is wrapped, so scripts can read them."""
+    """The aside stands just above the conclusion. Neither they nor the lead are wrapped, so that
+    scripts can read them."""
+    if report.lead:
+        screen.line((report.lead, "bold"))
+        screen.gap()
     blocks = [*report.body, *report.remarks]
     if not blocks or not isinstance(blocks[0], Grid):  # A matrix opens a report better.
         screen.paragraph(report.title, style="bold")

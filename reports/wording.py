@@ -11,13 +11,14 @@ from resume_conform.conformance.results.records import (
     kinds_of,
     outcomes_of,
 )
-from resume_conform.conformance.scoring.advice import FIXES
+from resume_conform.conformance.scoring.advice import FIXES, HEADLINES
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.reports.document import Link, Paragraph
 from resume_conform.reports.kinds import KINDS
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _SAFE_URL = re.compile(r"https?://[\w./#%?=&:~+-]+", re.ASCII)
+_HEADLINES = {cause.value: text for cause, text in HEADLINES.items()}
 _FIXES = {cause.value: fix for cause, fix in FIXES.items()}
 
 
@@ -47,6 +48,10 @@ def with_effects(text: str, effects: dict[str, int]) -> str:
 
 def verdict_text(result: Result) -> str:
     return result.verdict + (f" ({', '.join(kinds_of(result))})" if result.kind else "")
+
+
+def headline(cause: str | None) -> str:
+    return _HEADLINES.get(cause or "", cause or "violation")
 
 
 def description(result: Result) -> str:

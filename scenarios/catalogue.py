@@ -12,7 +12,7 @@ _NAMES = {
     "shapes": """
         parallel-crash loop-crash branch-crash nested-crash nested-pause nested-pause-by-address
         output-after-crash crash-after-state-write step-raises router-raises resend-input
-        upgrade""",
+        upgrade rollback""",
     "answers": """
         effect-before-pause crash-after-answer stale-answer two-pauses-one-step conflicting-answers
         wrong-answer""",

@@ -29,7 +29,7 @@ class Edition:
     corrected: tuple[Correction, ...] = ()
 
 
-EDITIONS = [Edition()]
+EDITIONS = [Edition(), Edition(added=("*/rollback", "reference/one-way-upgrade/*"))]
 """Oldest first. The first holds every case that no later one lists."""
 
 

@@ -117,7 +117,8 @@ def _check_order(schedule: Schedule, keys: Keys) -> None:
     _require(size <= MAX_CALLS, keys, f"it has {size} calls, and the limit is {MAX_CALLS}.")
     _require(schedule and schedule[0].verb == "start", (*keys, 0), "the first call must be start.")
     _require(not schedule[0].rewind, (*keys, 0), "there is no store to rewind yet.")
-    _require(not schedule[-1].previous_release, keys, "the last call must be on the newer release.")
+    on_both = not all(call.previous_release for call in schedule)
+    _require(on_both, keys, "some call must be on the newer release.")
     forks = [(call.pause, call.value) for call in with_racers(schedule) if call.verb == "fork"]
     twice = "give each fork its own value, or a framework may take it for one that is sent again."
     _require(len(forks) == len(set(forks)), keys, twice)
@@ -125,8 +126,8 @@ def _check_order(schedule: Schedule, keys: Keys) -> None:
     _require("each" not in sweeps or len(sweeps) == 1, keys, 'sweep = "each" must be the only one.')
     for index, (before, call) in enumerate(pairwise(schedule), 1):
         here = (*keys, index)
-        in_order = before.previous_release or not call.previous_release
-        _require(in_order, here, "the calls on the previous release must come first.")
+        goes_back = schedule[0].previous_release == call.previous_release != before.previous_release
+        _require(not goes_back, here, "the release may change only once.")
         # After a fork or a rewind the store holds another branch than the one that is judged.
         _require(before.verb != "fork" or call.verb == "fork", here, "only a fork may follow one.")
         _require(not before.rewind, here, "no call may follow a rewind.")

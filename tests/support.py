@@ -37,7 +37,7 @@ _processes.set_forkserver_preload(
 
 
 def cli(*arguments, env=None, cwd=None, editions=()):
-    """`editions` are added to the catalogue's, as a later release of the tool would."""
+    """`editions` take the place of the catalogue's second and later ones."""
     arguments = [str(argument) for argument in arguments]
     environment = os.environ | {"COLUMNS": "80"} | (env or {})
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as errors:
@@ -49,7 +49,7 @@ def cli(*arguments, env=None, cwd=None, editions=()):
 
 
 def _main(arguments, environment, editions, cwd, out, errors):
-    EDITIONS.extend(editions)
+    EDITIONS[1:] = editions or EDITIONS[1:]
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(cwd)

@@ -107,7 +107,8 @@ def test_a_scenario_that_was_defined_differently_is_named(sample, tmp_path, name
         return edited(sample, tmp_path / text, lambda d: d.update(scenarios=scenarios))
 
     said = cli("diff", side("a"), side("b"), f"--format={name}").stdout
-    assert ("double-resume." in said, "store-sweep" in said) == (True, False)
+    remark = said.partition("Defined differently")[2].partition(".")[0]
+    assert ("double-resume" in remark, "store-sweep" in remark) == (True, False)
     assert "Defined differently" not in cli("diff", side("a"), side("a")).stdout
 
 

@@ -66,7 +66,8 @@ def test_updating_accepts_the_new_cases_only_from_a_whole_run_that_has_them(tmp_
     assert tomllib.loads(path.read_text())["edition"] == 2
     path.write_text(path.read_text().replace('"crash-after-write/EO" = "fail: duplicate"', ""))
     assert "new failure" in measure(out, *wide, status=1, **later).output
-    refused(cli("report", out, "--baseline", path), 2, "edition 2", "Upgrade")
+    path.write_text(path.read_text().replace("edition = 2", "edition = 99"))
+    refused(cli("report", out, "--baseline", path), 2, "edition 99", "Upgrade")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_a_new_case_that_gives_no_verdict_does_not_spoil_the_gate(plugins, tmp_p
 
 
 def test_an_edition_that_does_not_exist_is_refused(sample):
-    for typed in ("2", "0", "first"):
+    for typed in ("99", "0", "first"):
         refused(cli("report", sample.folder, "--strict", f"--edition={typed}"), 2, "--edition")
 
 

@@ -154,7 +154,7 @@ def test_merged_shards_are_the_whole_run_with_its_evidence(shards, sample, basel
     merged = json.loads((out / "results.json").read_text())
     assert (merged["complete"], merged["shard"], len(merged["results"])) == (True, None, 8)
     assert sum(len(shard.where()) for shard in shards) == 8
-    assert cli("diff", out, sample.folder).stdout.endswith("22 added, 8 unchanged.\n")
+    assert cli("diff", out, sample.folder).stdout.endswith("Cases: 8 added, 4 unchanged.\n")
     shown = cli("explain", out, "prefix-replay/crash-after-write").stdout
     assert "AGAIN effect s1" in shown
     assert f"Logs and stores: {out}" in shown

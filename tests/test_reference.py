@@ -37,6 +37,7 @@ BREAKS = {
     "eager-state": "PC",
     "skips-the-rest": "PC LIVE",
     "forgets-on-upgrade": "PC EO",
+    "one-way-upgrade": "LIVE",
     "stores-late": "EO",
     "shuffles-state": "RD",
     "prunes-steps": "PC",
@@ -53,11 +54,11 @@ def rows(tmp_path_factory):
 
     sweeps = ("--scenario=*-sweep", "--scenario=random-kills", "--seed=1")
     swept = ("correct", "torn-write", "racy-consume", "prefix-replay", "skips-the-rest")
-    upgrade = ("--framework=reference@1.0", "--scenario=upgrade")
+    upgrade = ("--framework=reference@1.0", "--scenario=upgrade", "--scenario=rollback")
     return [
         *run(),
         *run(*sweeps, *(f"--variant={name}" for name in swept)),
-        *run(*upgrade, "--variant=correct", "--variant=forgets-on-upgrade"),
+        *run(*upgrade, "--variant=correct", "--variant=*-upgrade"),
     ]
 
 

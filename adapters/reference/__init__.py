@@ -28,6 +28,7 @@ _DESCRIPTIONS = {
     "eager-state": "Stores a step's change before the step has finished.",
     "skips-the-rest": "A recovery reports success and runs nothing.",
     "forgets-on-upgrade": "Ignores the steps that another release stored.",
+    "one-way-upgrade": "Refuses a run that a newer release has written to.",
     "stores-late": "Stores parallel steps only when all of them have finished.",
     "shuffles-state": "The hash seed decides the order of the state that a step is given.",
     "prunes-steps": "A recovery that finishes deletes the steps that it had loaded.",

@@ -192,6 +192,13 @@ class ForgetsOnUpgrade(Engine):
         return dict(self.sql(query, self.branch, self.setup.release))
 
 
+class OneWayUpgrade(Engine):
+    def run(self) -> Outcome:
+        if self.sql("SELECT 1 FROM journal WHERE release > ?", self.setup.release):
+            return Outcome("refused", detail="a newer release has written to this run")
+        return super().run()
+
+
 class StoresLate(Engine):
     def run(self) -> Outcome:
         self._tokens: dict[str, str] = {}

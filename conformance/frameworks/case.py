@@ -19,8 +19,9 @@ from resume_conform.conformance.frameworks.subject import Framework
 from resume_conform.conformance.frameworks.target import Target
 from resume_conform.conformance.frameworks.workers import Workers
 from resume_conform.conformance.results.records import TargetName
+from resume_conform.conformance.results.upgrades import on_one_release
 from resume_conform.conformance.scoring.history import History
-from resume_conform.ledger.calls import Schedule
+from resume_conform.ledger.calls import Schedule, on_release
 from resume_conform.ledger.events import Began
 from resume_conform.scenarios.plans import planned_steps
 from resume_conform.scenarios.scenario import Scenario
@@ -33,7 +34,7 @@ class FrameworkCase:
     tested: Target
     scenario: Scenario
     previous: Target | None = None
-    """The release to begin on, for a scenario that spans two."""
+    """The other release, for a scenario that spans two."""
     point_filter: Sequence[str] = ()
     seed: int = 0
     edition: int = 1
@@ -64,6 +65,7 @@ class FrameworkCase:
             seed=self.seed if scenario.sweep == "random" else None,
             description=scenario.description,
             edition=self.edition,
+            previous_release=self.previous.release if self.previous else None,
         )
 
     @cached_property
@@ -108,7 +110,11 @@ class FrameworkCase:
         if not (wanted := list(filter(self.wants, points))):
             offered = ", ".join(filter(None, points))
             raise Stopped("inconclusive", f"--point matches none of {offered}")
-        return [(point, points[point], self.tested.trials_for(points[point])) for point in wanted]
+        played = {point: points[point] for point in wanted}
+        for point in wanted if self.previous else ():
+            began_on = points[point][0].previous_release
+            played[on_one_release(point)] = tuple(on_release(c, began_on) for c in points[point])
+        return [(point, calls, self.tested.trials_for(calls)) for point, calls in played.items()]
 
     def wants(self, point: str | None) -> bool:
         patterns = [pattern.lower() for pattern in self.point_filter]

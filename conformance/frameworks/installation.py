@@ -65,6 +65,7 @@ class Installation:
     def __init__(
         self,
         options: TargetOptions,
+        chosen: Sequence[Target],
         given: Environment | None,
         scratch: Scratch,
         closing: contextlib.AsyncExitStack,
@@ -73,6 +74,7 @@ class Installation:
         self.failures: dict[Target, str] = {}
         """The targets whose environment could not be built, with the reason."""
         self._options, self._given, self._closing = options, given, closing
+        self._chosen = chosen
         self._environments: dict[Target, Environment] = {}
         self._failed_recipes: dict[Path, SetupError] = {}
         self._code: dict[str, Path] = {}
@@ -87,12 +89,14 @@ class Installation:
         for target in targets:
             try:
                 self._environments[target] = await self._environment(target, say)
-            except SetupError as error:
+            except (SetupError, UsageError) as error:
+                if isinstance(error, UsageError) and target in self._chosen:
+                    raise
                 self.failures[target] = str(error)
             if target.adapter.name not in self._code:
                 self._code[target.adapter.name] = code = self.scratch.new_folder()
                 copy_code(target.adapter, code)
-        if len(self.failures) == len(targets):
+        if all(target in self.failures for target in targets if target in self._chosen):
             raise SetupError(self.failures[targets[0]])
         on_postgres = [target for target in on_postgres if target not in self.failures]
         if self._postgres and on_postgres:
@@ -158,7 +162,8 @@ class Installation:
     async def _environment(self, target: Target, say: Callable[[str], None]) -> Environment:
         own = [*target.variant.requires, *target.backend.requires]
         remedial = target.remedy.requires if target.remedy else ()
-        if self._given:
+        # `--python` holds one release. Another, for an upgrade to begin on, goes in the cache.
+        if self._given and target in self._chosen:
             for requirement in (*own, *remedial):
                 if canonicalize_name(Requirement(requirement).name) not in self._given.packages:
                     raise UsageError(
@@ -168,7 +173,7 @@ class Installation:
             return self._given
         # A remedy is installed as a pin is, because it may be younger than the release.
         pins = [*selection.pins(self._options.pins), *remedial]
-        if recorded := self._options.recorded.get(target.release):
+        if recorded := self._options.recorded.get(target.name.target_id):
             pins = selection.pins([f"{name}=={version}" for name, version in recorded.items()])
         companions = [] if target.cannot_resume else own
         recipe = Recipe.of(target.adapter, target.release, companions, pins)
@@ -191,4 +196,4 @@ async def installation_for(
     targets, given = await selection.choose_targets(options)
     with scratch_folder() as scratch:
         async with contextlib.AsyncExitStack() as closing:
-            yield targets, Installation(options, given, scratch, closing)
+            yield targets, Installation(options, targets, given, scratch, closing)

@@ -36,7 +36,7 @@ class TargetOptions:
     first_variant: bool = False
     """With no variant named, take each framework's first and not all of them."""
     recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """For a release, the exact version of every package to install with it."""
+    """For a target's id, the exact version of every package to install with it."""
 
 
 async def choose_targets(options: TargetOptions) -> tuple[list[Target], Environment | None]:

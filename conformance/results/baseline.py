@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, cast
 
 import tomlkit
+from packaging.version import InvalidVersion, Version
 
 from resume_conform.adapters.registry import installed_adapters, names_of
 from resume_conform.conformance.errors import UsageError
 from resume_conform.conformance.files import line_of, parse_toml, read_text, write_atomically
 from resume_conform.conformance.results.corrections import corrected
+from resume_conform.conformance.results.loading import release_order
 from resume_conform.conformance.results.records import (
     APPLICATION,
     Result,
@@ -21,6 +23,7 @@ from resume_conform.conformance.results.records import (
     fits_entry,
     is_measured,
 )
+from resume_conform.conformance.results.upgrades import could_not_begin
 from resume_conform.conformance.scoring.contract import PROPERTIES, Verdict
 from resume_conform.scenarios import editions
 from resume_conform.scenarios.application import APP_PROPERTIES, APP_SCENARIOS
@@ -31,6 +34,7 @@ MAX_BYTES = 4 * 2**20
 RACY = "racy"
 
 _EXPECTATION = re.compile(r"pass|vacuous|delegated|unsupported|racy|fail(: [a-z-]+(, [a-z-]+)*)?")
+_TARGET = re.compile(r"([^@/]+)@([0-9][\w.+!]*)(/[^/]+/[^/]+)")
 _NEW_FILE = f"""\
 # The results that `resume-conform run --baseline` expects. Updating keeps your comments.
 # Write "racy" for a result that may come out either way.
@@ -48,6 +52,8 @@ class Baseline:
     seed: int | None
     own_scenarios: list[str]
     """The scenarios that came from files, whose entries the catalogue cannot vouch for."""
+    releases: dict[str, str]
+    """For each `framework/variant/backend`, the release that its entries were last taken from."""
 
     def expected(self, target_id: str, case: str, property: str) -> str | None:
         tables = (self.tables.get(name, {}) for name in (target_id, _unversioned(target_id)))
@@ -104,6 +110,9 @@ def load_baseline(path: Path) -> Baseline:
 
 def update_baseline(path: Path, run: Results) -> int:
     """Write the run's results into the file, leaving all else. Returns how many entries changed."""
+    # An upgrade that could not be tried must not keep the baseline on its old release.
+    tried = [result for result in run.results if not could_not_begin(result, run)]
+    run = run.model_copy(update={"results": tried})
     if gap := next((result for result in run.results if not is_measured(result)), None):
         raise UsageError(
             f"{gap.target_id}/{gap.case} gave no verdict ({gap.summary}), and a baseline "
@@ -131,11 +140,23 @@ def update_baseline(path: Path, run: Results) -> int:
         document["edition"] = max(run.edition, before.edition)
     if added := _own_scenarios(run) - set(before.own_scenarios):
         document["own_scenarios"] = [*before.own_scenarios, *sorted(added)]
-    releases = Counter(target.setup for target in run.targets)
+    tested = {result.target_id for result in run.results}
+    targets = [target for target in run.targets if target.target_id in tested]
+    made_on = before.releases | {
+        target.setup: target.version
+        for target in sorted(targets, key=lambda target: release_order(target.version))
+        if not target.config  # An application has no releases that we could install.
+    }
+    if made_on != before.releases:
+        ids = [setup.replace("/", f"@{release}/", 1) for setup, release in made_on.items()]
+        document["made_on"] = tomlkit.item(ids).multiline(len(ids) > 1)
+    releases = Counter(target.setup for target in targets)
     changed = 0
     for result in run.results:
         name, key = result.target_id, f"{result.case}/{result.property}"
-        if releases[result.setup] == 1 and key not in before.tables.get(name, {}):
+        # What one upgrade did must not be expected of the next, so it stays with its release.
+        holds_for_any = releases[result.setup] == 1 and not result.previous_release
+        if holds_for_any and key not in before.tables.get(name, {}):
             name = result.setup
         expected = before.entry_for(result)
         listed = key in before.tables.get(name, {}) or expected == RACY
@@ -150,6 +171,13 @@ def update_baseline(path: Path, run: Results) -> int:
 
 def _unversioned(target_id: str) -> str:
     return re.sub(r"@(local|[0-9][\w.+!]*)(?=/)", "", target_id, count=1)
+
+
+def _is_version(text: str) -> bool:
+    try:
+        return bool(Version(text))
+    except InvalidVersion:
+        return False
 
 
 def _own_scenarios(run: Results) -> set[str]:
@@ -182,6 +210,12 @@ def _parse(path: Path, text: str) -> Baseline:
         raise malformed(problem, "edition")
     if not isinstance(own, list) or not all(isinstance(name, str) for name in own):
         raise malformed("own_scenarios must be a list of names.", "own_scenarios")
+    made_on = document.pop("made_on", [])
+    ids = made_on if isinstance(made_on, list) else [None]
+    found = [_TARGET.fullmatch(str(id).strip().lower()) for id in ids]
+    if not all(match and _is_version(match[2]) for match in found):
+        raise malformed('made_on is a list such as ["langgraph@1.2.9/graph/sqlite"].', "made_on")
+    releases = {match[1] + match[3]: match[2] for match in found if match}
     for name, table in document.items():
         if not isinstance(table, dict):
             raise malformed(f"unknown key {name!r}; entries go under a target's table.", name)
@@ -201,4 +235,4 @@ def _parse(path: Path, text: str) -> Baseline:
                     name,
                     key,
                 )
-    return Baseline(document, edition, seed, own)
+    return Baseline(document, edition, seed, own, releases)

@@ -2,7 +2,9 @@
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from resume_conform.conformance.errors import UsageError
@@ -14,6 +16,12 @@ from resume_conform.conformance.results.records import (
     TargetRecord,
     as_entry,
     is_measured,
+)
+from resume_conform.conformance.results.upgrades import (
+    UPGRADE,
+    could_not_begin,
+    harms,
+    without_the_change,
 )
 from resume_conform.conformance.scoring.contract import Verdict
 
@@ -54,8 +62,18 @@ class Pair(NamedTuple):
 
     before: TargetRecord | None
     after: TargetRecord | None
-    differences: list[Difference]
-    unchanged: int
+    differences: Sequence[Difference] = ()
+    unchanged: Sequence[Result] = ()
+    """As the second target has them."""
+    crossings: Sequence[Result] = ()
+    """The results of `upgrade` from the first target to the second, and of `rollback`."""
+    not_crossed: str | None = None
+    """Why the upgrade was not tested, if the targets are two releases of one."""
+
+    @property
+    def spans_releases(self) -> bool:
+        old, new = self.before, self.after
+        return bool(old and new and old.setup == new.setup and old.version != new.version)
 
     @property
     def packages(self) -> dict[str, tuple[str | None, str | None]]:
@@ -73,6 +91,20 @@ class Pair(NamedTuple):
         firsts = dict.fromkeys(d.either.case for d in rest if _tested(d.before))
         seconds = dict.fromkeys(d.either.case for d in rest if _tested(d.after))
         return apart, list(firsts), list(seconds)
+
+
+class Comparison(NamedTuple):
+    typed: tuple[str, str]
+    """The two sides, as the user gave them."""
+    pairs: list[Pair]
+    has_gaps: bool
+    """Some case gave no verdict."""
+    redefined: list[str]
+    slow: list[str]
+    """The scenarios that were left out for want of `--deep`."""
+    filters: str
+    made: dict[str, Path]
+    """What was run for the comparison, and where its evidence is."""
 
 
 Cases = dict[tuple[str, str], Result]
@@ -134,11 +166,35 @@ def compare(before: Results, after: Results) -> list[Pair]:
         _pair(one, other, old[one.target_id] if one else {}, new[other.target_id] if other else {})
         for one, other in _line_up(_ran(before, old), _ran(after, new))
     ]
-    if not any(p.unchanged or any(d.before and d.after for d in p.differences) for p in pairs):
+    meet = any(p.unchanged or any(d.before and d.after for d in p.differences) for p in pairs)
+    if not meet and (before.results or after.results):
         raise UsageError("The two sides have no case in common, so there is nothing to compare.")
-    for pair in pairs:
-        pair.differences[:] = [_as_ours(d, before.edition, after.edition) for d in pair.differences]
-    return pairs
+    since, until = before.edition, after.edition
+    return [
+        p._replace(differences=[_as_ours(d, since, until) for d in p.differences]) for p in pairs
+    ]
+
+
+def with_crossings(pair: Pair, run: Results, otherwise: str) -> Pair:
+    """The pair with what `run` shows of the way from its one release to the other, and back.
+
+    A harmful upgrade is a regression. `otherwise` says why the run may not have tried it.
+    """
+    if not (pair.before and pair.after and pair.spans_releases):
+        return pair
+    route = (pair.after.target_id, pair.before.version)
+    found = [r for r in run.results if (r.target_id, r.previous_release) == route]
+    upgrade = [result for result in found if result.scenario == UPGRADE]
+    if not upgrade:
+        return pair._replace(not_crossed=otherwise)
+    if upgrade[0].verdict is Verdict.UNSUPPORTED or could_not_begin(upgrade[0], run):
+        return pair._replace(not_crossed=upgrade[0].summary)
+    differences = [
+        *(Difference(Change.REGRESSED, without_the_change(r), r) for r in upgrade if harms(r)),
+        *(Difference(Change.UNMEASURED, r, r) for r in upgrade if not (is_measured(r) or harms(r))),
+        *(d for d in pair.differences if d.before or d.after not in found),
+    ]
+    return pair._replace(differences=differences, crossings=found)
 
 
 def _as_ours(difference: Difference, since: int, until: int) -> Difference:
@@ -190,7 +246,7 @@ def _cases(run: Results) -> dict[str, Cases]:
 
 
 def _ran(run: Results, cases: dict[str, Cases]) -> list[TargetRecord]:
-    return [target for target in run.targets if target.target_id in cases]
+    return [target for target in run.targets if target.target_id in cases or not run.results]
 
 
 def _by_setup(targets: list[TargetRecord]) -> dict[str, list[TargetRecord]]:
@@ -230,10 +286,6 @@ def _across_setups(ones: list[TargetRecord], others: list[TargetRecord]) -> Coun
 
 
 def _pair(before: TargetRecord | None, after: TargetRecord | None, old: Cases, new: Cases) -> Pair:
-    keys = old | new
-    differences = [
-        Difference(change, old.get(key), new.get(key))
-        for key in keys
-        if (change := _classify(old.get(key), new.get(key)))
-    ]
-    return Pair(before, after, differences, len(keys) - len(differences))
+    changes = {key: _classify(old.get(key), new.get(key)) for key in old | new}
+    differences = [Difference(c, old.get(key), new.get(key)) for key, c in changes.items() if c]
+    return Pair(before, after, differences, [new[key] for key, c in changes.items() if not c])

@@ -1,5 +1,6 @@
 """Whether a run passes its gate, which is `--strict`, a baseline or both."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from resume_conform.conformance.results.records import (
     case_id,
     is_measured,
 )
+from resume_conform.conformance.results.upgrades import (
+    ROLLBACK,
+    UPGRADE,
+    could_not_begin,
+    harms,
+)
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.judgement import counted
 from resume_conform.conformance.status import Status
@@ -21,7 +28,7 @@ from resume_conform.scenarios import editions
 
 @dataclass
 class Conclusion:
-    """What a run comes to. The three mappings hold a sentence for each result's id."""
+    """What a run comes to. The mappings hold a sentence for each result's id."""
 
     status: Status = Status.OK
     line: str = ""
@@ -34,6 +41,8 @@ class Conclusion:
     """The results of cases from a later edition than the gate's, which are not gated."""
     corrected: dict[str, str] = field(default_factory=dict)
     """The results that differ from what the gate holds only because we corrected a verdict."""
+    aside: dict[str, str] = field(default_factory=dict)
+    """The results across two releases that say nothing against the upgrade, and are not gated."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -64,6 +73,7 @@ class Gate:
             accept = "update the baseline" if self.baseline else "pass --edition latest"
             on = f"This gate is on edition {self._edition(run)}"
             found.notes.append(f"{on}. To gate what is new, {accept}.")
+        found.notes += [*self.unknown_releases(run), *self._untried_upgrades(run)]
         found.notes += filter(None, (target.missing for target in run.targets))
         found.status, found.line = self._decide(run, found, strict)
         if found.status is Status.OK and not (strict or self.baseline):
@@ -75,8 +85,59 @@ class Gate:
         found, edition = Conclusion(has_baseline=bool(self.baseline)), self._edition(run)
         if self.baseline or self._is_strict(run):
             for result in results:
-                self._sort(result, edition, run.edition, found)
+                if why := self._why_aside(result, run):
+                    found.aside[case_id(result)] = why
+                else:
+                    self._sort(result, edition, run.edition, found)
         return found
+
+    def unknown_releases(self, run: Results) -> list[str]:
+        """A note on the targets for which the baseline names no release to upgrade from."""
+        if not (baseline := self.baseline):
+            return []
+        unknown = baseline.tables.keys() - baseline.releases.keys()
+        names = dict.fromkeys(
+            t.framework for t in run.targets if t.setup in unknown and not t.config
+        )
+        note = (
+            f"The upgrade was not tested: the baseline does not say which release of "
+            f"{', '.join(names)} it was made on. Update it, and the gate on a later release will "
+            "show what becomes of parked runs."
+        )
+        return [note] if names else []
+
+    def _untried_upgrades(self, run: Results) -> Iterator[str]:
+        """Notes on the releases that are not the baseline's, and were never reached from it."""
+        tested = {(result.setup, result.version): result for result in run.results}
+        tried = {(r.setup, r.previous_release) for r in run.results if r.scenario == UPGRADE}
+        routes = {
+            f"{result.framework} from {made_on} to {result.version}": None
+            for (setup, _), result in tested.items()
+            if self.baseline and (made_on := self.baseline.releases.get(setup))
+            if (setup, made_on) not in tested.keys() | tried
+        }
+        if routes and not run.shard:
+            yield (
+                f"The upgrade was not tested ({', '.join(routes)}): "
+                "only 'run --baseline' with no --point plays it."
+            )
+
+    def _why_aside(self, result: Result, run: Results) -> str | None:
+        """The gate adds these cases of itself, so they fail it only if the upgrade does harm."""
+        if result.previous_release != run.coming_from.get(result.setup, ""):
+            return None
+        if self.baseline and self.baseline.entry_for(result):
+            return None
+        route = f"the upgrade from {result.previous_release}"
+        if could_not_begin(result, run) or result.verdict is Verdict.UNSUPPORTED:
+            return f"{route} was not tested: {result.summary}"
+        if result.scenario == ROLLBACK and result.verdict is not Verdict.PASS:
+            return f"the way back to {result.previous_release} is not gated: {as_entry(result)}"
+        if result.verdict is Verdict.FAIL and is_measured(result) and not harms(result):
+            return (
+                f"this fails alike on {result.previous_release} alone, so {route} is not to blame"
+            )
+        return None
 
     def _is_strict(self, run: Results) -> bool:
         """Some targets bring a gate of their own, which applies unless a baseline is given."""
@@ -101,7 +162,8 @@ class Gate:
 
     def _decide(self, run: Results, found: Conclusion, strict: bool) -> tuple[Status, str]:
         """An incomplete measurement outranks a failed gate, whose count would be too low."""
-        gated = [result for result in run.results if case_id(result) not in found.new]
+        ungated = found.new | found.aside
+        gated = [result for result in run.results if case_id(result) not in ungated]
         tally = (
             f"{counted(len(run.violations), 'violation')} in {counted(len(run.results), 'result')}"
         )

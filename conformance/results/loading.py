@@ -110,6 +110,7 @@ class Runs:
             "shard": None,
             "points": sorted({point for _, run in runs for point in run.points}),
             "left_out": sorted({name for _, run in runs for name in run.left_out} - ran),
+            "coming_from": {k: v for _, run in runs for k, v in run.coming_from.items()},
             "edition": min(run.edition for _, run in runs),
             "targets": _in_order(targets),
             "scenarios": list({s["name"]: s for _, run in runs for s in run.scenarios}.values()),

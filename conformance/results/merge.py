@@ -71,7 +71,7 @@ def _absorb(ledger: Ledger, folder: RunFolder, source: RunFolder, run: Results) 
     with closing(source.open_ledger()) as theirs:
         shift = ledger.absorb(theirs)
     for result in run.results:
-        for outcome in result.outcomes:
+        for outcome in result.outcomes + result.on_one_release:
             outcome.trials[:] = [trial + shift for trial in outcome.trials]
     for trial, path in source.own_evidence():
         copy = folder.evidence(trial + shift) / path.name

@@ -108,6 +108,11 @@ class Result(TargetName):
     """What the scenario does."""
     edition: int = 1
     """The first edition whose gates cover this result. It is 1 if the case was asked for."""
+    previous_release: str | None = None
+    """The other release, in a scenario that spans two."""
+    on_one_release: list[Outcome] = []
+    """There, how the same calls came out when all were made on the release that the run began on.
+    They do not count towards the verdict. They show which failures the change of release caused."""
 
     @builtins.property
     def case(self) -> str:
@@ -166,6 +171,8 @@ class Results(_Record):
     """The `--point` filter. With one, a sweep's result speaks for those points only."""
     left_out: list[str] = []
     """Scenarios that run only under `--deep` or when named."""
+    coming_from: dict[str, str] = {}
+    """For a `framework/variant/backend`, the release of a baseline or of a diff's first side."""
     edition: int = 1
     """The edition of the catalogue in the release that made the run."""
     targets: list[TargetRecord]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from resume_conform.conformance.results.records import Outcome, PromiseRecord, Result, TargetName
+from resume_conform.conformance.results.upgrades import is_on_one_release
 from resume_conform.conformance.scoring.advice import FIXES
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
@@ -65,11 +66,9 @@ def _result(
     retries: int,
 ) -> Result:
     promises = began.promises
-    alike: dict[object, list[_Judged]] = defaultdict(list)
-    for trial in trials:
-        judgement = trial.judgements[name]
-        alike[judgement.verdict, judgement.cause or judgement.summary].append(trial)
-    groups = sorted(alike.values(), key=lambda g: (g[0].judgements[name].verdict.rank, -len(g)))
+    aside = [trial for trial in trials if is_on_one_release(trial.row.point)]
+    trials = [trial for trial in trials if not is_on_one_release(trial.row.point)]
+    groups = _alike(trials, name)
     worst = groups[0][0].judgements[name]
     verdicts = [trial.judgements[name].verdict for trial in trials]
     seen = {(t.row.point, v) for t, v in zip(trials, verdicts, strict=True) if v.is_measured}
@@ -95,9 +94,20 @@ def _result(
         seed=began.seed,
         description=began.description,
         edition=began.edition,
+        previous_release=began.previous_release,
+        on_one_release=[_outcome(group, name, promises) for group in _alike(aside, name)],
         recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,
         store_bytes=max((t.store_bytes for t in trials if t.store_bytes is not None), default=None),
     )
+
+
+def _alike(trials: list[_Judged], name: str) -> list[list[_Judged]]:
+    """The trials in groups that came out alike, the worst first."""
+    alike: dict[object, list[_Judged]] = defaultdict(list)
+    for trial in trials:
+        judgement = trial.judgements[name]
+        alike[judgement.verdict, judgement.cause or judgement.summary].append(trial)
+    return sorted(alike.values(), key=lambda g: (g[0].judgements[name].verdict.rank, -len(g)))
 
 
 def _outcome(group: list[_Judged], name: str, promises: tuple[Promise, ...]) -> Outcome:

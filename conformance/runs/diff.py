@@ -1,5 +1,9 @@
-"""`diff`: gets the two runs to compare. A stored run is read, and a target is run first."""
+"""`diff`: gets the runs to compare. A stored run is read, and a target is run first.
 
+Between two releases, a third run carries parked and crashed runs from one to the other and back.
+"""
+
+import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +11,18 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from resume_conform.adapters.registry import names_of
-from resume_conform.conformance.engine.run import Progress
+from resume_conform.conformance.engine.run import Progress, outline_of
 from resume_conform.conformance.errors import UsageError, matching
 from resume_conform.conformance.frameworks import selection
+from resume_conform.conformance.results import diff as comparing
+from resume_conform.conformance.results.diff import Change, Comparison, Pair
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.loading import load_results
-from resume_conform.conformance.results.records import Results
+from resume_conform.conformance.results.records import Results, TargetRecord
+from resume_conform.conformance.results.upgrades import ROLLBACK, UPGRADE
 from resume_conform.conformance.runs.run import Request, run_whole
 from resume_conform.conformance.scenario_files import stored_scenarios
+from resume_conform.scenarios.catalogue import SCENARIOS
 
 
 @dataclass(frozen=True)
@@ -28,11 +36,72 @@ class _Argument:
     backends: list[str]
 
 
-def runs_to_compare(
-    first: str, second: str, request: Request, progress: Progress
-) -> list[tuple[Path, Results]]:
+def compare(first: str, second: str, request: Request, progress: Progress) -> Comparison:
+    arguments, made = [_read(first), _read(second)], dict[str, Path]()
+    old, new = _runs_to_compare(arguments, request, progress, made)
+    pairs = comparing.compare(old, new)
+    if all(given.stored for given in arguments):
+        across, otherwise = new, "both sides are stored runs. Give a release as one side"
+    else:
+        across, otherwise = _cross(pairs, request, progress, made) or new, "it was not run"
+    pairs = [comparing.with_crossings(pair, across, otherwise) for pair in pairs]
+    if not any(pair.differences or pair.unchanged or pair.crossings for pair in pairs):
+        raise UsageError("These scenarios need two releases of one variant that has a store.")
+    filters = {
+        "--variant": request.targets.variants,
+        "--backend": request.targets.backends,
+        "--scenario": request.scenarios,
+    }
+    return Comparison(
+        (first, second),
+        pairs,
+        has_gaps=bool(old.unmeasured or new.unmeasured)
+        or Change.UNMEASURED in comparing.count_changes(pairs),
+        redefined=comparing.redefined(old, new),
+        slow=[] if request.scenarios else list(dict.fromkeys(old.left_out + new.left_out)),
+        filters=" ".join(f"{name} {glob}" for name, globs in filters.items() for glob in globs),
+        made=made,
+    )
+
+
+def _cross(
+    pairs: list[Pair], request: Request, progress: Progress, made: dict[str, Path]
+) -> Results | None:
+    """Play `upgrade` and `rollback` between the pairs' releases, each with the packages it had."""
+    ends = [(p.before, p.after) for p in pairs if p.before and p.after and p.spans_releases]
+    if not ends:
+        return None
+    targets = replace(
+        request.targets,
+        frameworks=sorted({f"{new.framework}@{new.version}" for _, new in ends}),
+        variants=sorted({new.variant for _, new in ends}),
+        backends=sorted({new.backend for _, new in ends}),
+        recorded={target.target_id: target.packages for both in ends for target in both},
+    )
+    coming_from = {old.setup: old.version for old, _ in ends}
+    across = replace(
+        request, targets=targets, scenarios=[UPGRADE, ROLLBACK], coming_from=coming_from
+    )
+    folder, run = run_whole(across, progress)
+    made["upgrade and rollback"] = folder.path
+    return run
+
+
+def _runs_to_compare(
+    arguments: list[_Argument], request: Request, progress: Progress, made: dict[str, Path]
+) -> list[Results]:
     """`request` carries the filters. Each applies to an argument if it matches something in it."""
-    arguments = [_read(first), _read(second)]
+    only_across = False
+    if not all(given.stored for given in arguments):
+        spanning = [name for name, scenario in SCENARIOS.items() if scenario.spans_releases]
+        others = [name for name in SCENARIOS if name not in spanning]
+        kept = [
+            g
+            for g in request.scenarios
+            if _that_match([g], others) or not _that_match([g], spanning)
+        ]
+        only_across = bool(request.scenarios) and not kept
+        request = replace(request, scenarios=kept)
     filters = request.targets
     matching("variant", filters.variants, [n for given in arguments for n in given.variants])
     matching("backend", filters.backends, [n for given in arguments for n in given.backends])
@@ -54,14 +123,23 @@ def runs_to_compare(
     ]
     obtained = []
     for given, own, run, model in zip(arguments, requests, stored, reversed(stored), strict=True):
-        if run:
-            obtained.append((Path(given.typed), run))
-        else:
-            folder, run = run_whole(
-                _as_stored(model, own, bool(shared)) if model else own, progress
-            )
-            obtained.append((folder.path, run))
+        own = _as_stored(model, own, bool(shared)) if model and not run else own
+        if only_across:
+            run = _only_targets(run, own)
+        elif not run:
+            folder, run = run_whole(own, progress)
+            made[given.typed] = folder.path
+        obtained.append(run)
     return obtained
+
+
+def _only_targets(stored: Results | None, request: Request) -> Results:
+    """A side with no results, for a diff that asks only about the way between the two."""
+    if stored:
+        tested = {result.target_id for result in stored.results}
+        return outline_of([target for target in stored.targets if target.target_id in tested])
+    targets, _ = asyncio.run(selection.choose_targets(request.targets))
+    return outline_of([TargetRecord(**target.name.model_dump()) for target in targets])
 
 
 def narrowed(run: Results, request: Request, frameworks: set[str]) -> Results:

@@ -45,13 +45,15 @@ def replay(
         if target.setup == first.setup
         if release_order(target.version) <= release_order(first.version)
     ]
-    involved = line[-2:] if scenarios[0].spans_releases else line[-1:]
+    # An older run does not name the other release, which was always the one before.
+    other = first.previous_release or (line[-2].version if len(line) > 1 else None)
+    coming_from = {first.setup: other} if other and scenarios[0].spans_releases else {}
     targets = replace(
         request.targets,
-        frameworks=[f"{target.framework}@{target.version}" for target in involved],
+        frameworks=[f"{first.framework}@{first.version}"],
         variants=[first.variant],
         backends=[first.backend],
-        recorded={target.version: target.packages for target in involved},
+        recorded={target.target_id: target.packages for target in stored.targets},
         cold=True,
     )
     again = replace(
@@ -60,9 +62,10 @@ def replay(
         own_scenarios=scenarios,
         points=[point] if point else [],
         seed=first.seed,
+        coming_from=coming_from,
     )
     folder, run = run_whole(again, progress)
-    now = {result.property: result for result in run.results}
+    now = {result.property: result for result in run.results if result.case == first.case}
     pairs = [
         (_said(result, point), _said(now[result.property], point))
         for result in case

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import secrets
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -28,6 +28,7 @@ from resume_conform.conformance.frameworks.target import Target
 from resume_conform.conformance.results import folder as folders
 from resume_conform.conformance.results.folder import RunFolder
 from resume_conform.conformance.results.records import Results, Shard, TargetRecord
+from resume_conform.conformance.results.upgrades import UPGRADE
 from resume_conform.conformance.scoring.scorer import control_flaw
 from resume_conform.scenarios import editions
 from resume_conform.scenarios.catalogue import SCENARIOS
@@ -50,6 +51,9 @@ class Request:
     out: Path | None = None
     shard: tuple[int, int] | None = None
     """Which part, from 1, of how many."""
+    coming_from: Mapping[str, str] = field(default_factory=dict)
+    """For a `framework/variant/backend`, the release that is in use. `upgrade` is played from
+    there, whatever the scenarios."""
 
 
 def run(request: Request, progress: Progress) -> tuple[RunFolder, Results]:
@@ -83,8 +87,8 @@ async def open_run(request: Request, say: Callable[[str], None]) -> AsyncIterato
         if seed is None:  # Shards must agree on one, so theirs comes from what they have in common.
             seed = int(shard.selection, 16) % 10**6 if shard else secrets.randbelow(10**6)
         cases = [replace(case, seed=seed) for case in cases]
-        involved = {target for case in cases for target in case.involved}
-        used = [target for target in targets if target in involved]
+        involved = dict.fromkeys(target for case in cases for target in case.involved)
+        used = [t for t in dict.fromkeys(targets) | involved if t in involved]
 
         async def equip() -> list[TargetRecord]:
             await installation.equip(used, say)
@@ -98,6 +102,12 @@ async def open_run(request: Request, say: Callable[[str], None]) -> AsyncIterato
             left_out=left_out,
             shard=shard,
             points=list(request.points),
+            coming_from={
+                case.target.setup: case.previous.release
+                for case in cases
+                if case.previous
+                and case.previous.release == request.coming_from.get(case.target.setup)
+            },
         )
         opened = Run(cases, outline, installation.scratch, limits, request.out)
         opened.equip = equip
@@ -123,9 +133,16 @@ def _cases(
 ) -> list[FrameworkCase]:
     cases = []
     last_release: dict[str, Target] = {}
+    has_upgrade = any(scenario.name == UPGRADE for scenario in scenarios)
+    with_upgrade = scenarios if has_upgrade else [*scenarios, SCENARIOS[UPGRADE]]
     for target in targets:  # The releases of a framework come oldest first.
-        previous, last_release[target.name.setup] = last_release.get(target.name.setup), target
-        for scenario in scenarios:
+        setup = target.name.setup
+        previous, last_release[setup] = last_release.get(setup), target
+        in_use = request.coming_from.get(setup)
+        releases = [other.release for other in targets if other.name.setup == setup]
+        if in_use and in_use not in releases and not previous:
+            previous = replace(target, release=in_use)
+        for scenario in with_upgrade if previous and previous.release == in_use else scenarios:
             case = FrameworkCase(
                 installation=installation,
                 tested=target,
@@ -147,6 +164,8 @@ def _refuse_what_cannot_run(
     present = {case.scenario.name for case in cases}
     for scenario in scenarios:
         was_named = scenario.name in request.scenarios or scenario in request.own_scenarios
+        # A gate that names `upgrade` has nothing to cross for as long as its release is in use.
+        was_named &= not (scenario.spans_releases and request.coming_from)
         if scenario.name not in present and (was_named or not cases):
             if scenario.spans_releases and not request.points:
                 raise UsageError(f"{scenario.name} needs two releases: give --framework twice.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
-from resume_conform.ledger.causes import Promise
+from resume_conform.ledger.causes import Cure, Promise
 
 
 class Feature(StrEnum):
@@ -43,6 +43,10 @@ class Feature(StrEnum):
     # `supports` them, so that an adapter never claims a feature that was added after it.
     REPEATED_STEP = "repeated-step"
     """One step's function can be called from two places in a plan."""
+    LIVE_RUNS = "live-runs"
+    """It follows from `Variant.answers_live_runs`."""
+    TWO_WAYS_TO_WRITE = "two-ways-to-write"
+    """It follows from `Variant.writes`."""
 
 
 OPT_IN_FEATURES = tuple(Feature)[list(Feature).index(Feature.FORK) + 1 :]
@@ -57,6 +61,32 @@ class Backend:
     requires: tuple[str, ...] = ()
     remedies: tuple[str, ...] = ()
     """The remedies that the driver applies to the framework itself, when `Setup.remedy` says so."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Something that a verdict rests on, and that a user does not get without asking."""
+
+    what: str
+    why: str
+    is_glue: bool = False
+    """It is code of ours around the framework, and no option of the framework."""
+
+
+def glue(what: str, why: str) -> Setting:
+    return Setting(what, why, is_glue=True)
+
+
+@dataclass(frozen=True)
+class Defect:
+    """A known way in which the framework fails with no fault. Any other is our `error`."""
+
+    sign: str
+    """Text that a process then prints, or that a call reports."""
+    what: str
+    """What has happened, as a clause."""
+    by_chance: bool = False
+    """It strikes some runs only. `no-fault` counts those, and other trials are played again."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +117,20 @@ class Variant:
     """Trials for each crash. More than one where the framework's own race decides the outcome."""
     supports: tuple[Feature, ...] = ()
     """The opt-in features that the driver implements."""
+    settings: tuple[Setting, ...] = ()
+    """Every setting that is not the framework's default and every piece of glue, beyond the
+    adapter's own."""
+    cures: tuple[Cure, ...] = ()
+    defects: tuple[Defect, ...] = ()
+    races: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The scenarios that a race in the framework decides, each with the kinds of failure that it
+    can end in."""
+    writes: tuple[str, str] | None = None
+    """If a step can change the state in two ways: the way that it always does, and the way that
+    the `spoil` of its body does. Each is a phrase such as "by assignment"."""
+    clock_seconds: float | None = None
+    """The age at which the framework treats a run differently. A trial that a slow machine has
+    let get so old is `inconclusive`."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +150,7 @@ class Adapter:
     A tuple is the command of a worker in any language, which speaks docs/protocol.md itself.
     """
     variants: tuple[Variant, ...]
+    """The first is the one that reports lead with, so it should be on the framework's defaults."""
     python: str = ">=3.11"
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables set before the import. `{home}` stands for the worker's scratch home."""
@@ -113,3 +158,7 @@ class Adapter:
     """Version ranges that cannot resume at all, each with the reason."""
     runs_by_default: bool = False
     """Whether it is part of a run that names no framework."""
+    settings: tuple[Setting, ...] = ()
+    """Those of every variant. They include `environment`."""
+    usual_variant: str | None = None
+    """The one for a command that takes only one, if that is not the first."""

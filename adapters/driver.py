@@ -23,12 +23,14 @@ class Bodies(Protocol):
         answers: Mapping[str, object] | None = None,
         output: object = None,
         write: Callable[[str], object] | None = None,
+        spoil: Callable[[], object] | None = None,
     ) -> str:
         """Fire the step's effect and return its token, to be appended to the trail unchecked.
 
         `trail` is the state as the framework gave it. An approval passes its `answers` by pause,
         and a step that takes an output passes it as `output`. Where steps change the state in
         place, `write` appends the token, so that a kill can land between the change and the return.
+        `spoil` puts None in the state by the second of `Variant.writes`, when a scenario says so.
         """
 
     async def arun(
@@ -39,8 +41,9 @@ class Bodies(Protocol):
         answers: Mapping[str, object] | None = None,
         output: object = None,
         write: Callable[[str], object] | None = None,
+        spoil: Callable[[], object] | None = None,
     ) -> str:
-        """As `run`, leaving the event loop free. `write` may be a coroutine function."""
+        """As `run`, leaving the event loop free. `write` and `spoil` may be coroutine functions."""
 
     def route(self, branch: Branch) -> str:
         """Be the router: return the name of the arm to take."""

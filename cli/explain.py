@@ -24,12 +24,14 @@ def explain(
     from resume_conform.conformance.results.folder import RunFolder
     from resume_conform.conformance.results.lookup import find_case, telling_trial
     from resume_conform.conformance.results.rescore import load_so_far
-    from resume_conform.reports.explanation import show_timeline, show_verdicts
+    from resume_conform.reports.explanation import show_settings, show_timeline, show_verdicts
 
-    results, folder = find_case(load_so_far(run), case), RunFolder.of(run)
+    stored, folder = load_so_far(run), RunFolder.of(run)
+    results = find_case(stored, case)
     with closing(folder.open_ledger()) as ledger:
         shown = telling_trial(ledger, results, point, trial)
     screen = stdout_screen()
     show_verdicts(screen, results)
+    show_settings(screen, next(t for t in stored.targets if t.target_id == results[0].target_id))
     if shown and shown.history.calls:
         show_timeline(screen, shown, folder.evidence(shown.number))

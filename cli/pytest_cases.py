@@ -161,7 +161,7 @@ class _ResultItem(_Item):
             return
         expected = gate.baseline.entry_for(result) if gate.baseline else None
         if expected and expected.startswith(("fail", "racy")):
-            strict, reason = expected != "racy", f"the baseline expects {expected!r}"
+            strict, reason = expected.startswith("fail"), f"the baseline expects {expected!r}"
             self.add_marker(pytest.mark.xfail(strict=strict, raises=Violation, reason=reason))
         departure = found.departures.get(self.name, "")
         # An unexpected pass is left to the strict xfail, so that pytest reports it as one.

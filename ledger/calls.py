@@ -36,6 +36,8 @@ class Action(StrEnum):
     """Make it fail there. In the store every later write fails too, as on a full disk."""
     CORRUPT = "corrupt"
     """Make the step put None in the state, in place of its token."""
+    CORRUPT_OTHER_WAY = "corrupt-other-way"
+    """Make it put None there too, by the way of writing that the target's steps do not use."""
     HOLD = "hold"
     """Hold it there while the fault's racer makes its call."""
     STALL = "stall"
@@ -46,6 +48,10 @@ class Action(StrEnum):
     """Make the provider forget its idempotency keys."""
     LOCK = "lock"
     """Hold the write lock of an application's SQLite file."""
+
+    @property
+    def corrupts(self) -> bool:
+        return self in (Action.CORRUPT, Action.CORRUPT_OTHER_WAY)
 
     @property
     def kills(self) -> bool:
@@ -104,6 +110,8 @@ class Call:
     """Send it to the process that holds the run, if the target keeps its runs in one."""
     previous_release: bool = False
     race: Race | None = None
+    after_seconds: int = 0
+    """Really wait this long first. A process that holds the run lives on, and gets the call."""
 
     @property
     def is_valid_answer(self) -> bool:

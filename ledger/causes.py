@@ -28,6 +28,8 @@ class Cause(StrEnum):
     STALE_LOCK = "stale-lock"
     STEPS_SKIPPED = "steps-skipped"
     ANSWER_LOST = "answer-lost"
+    PAUSE_EXPIRED = "pause-expired"
+    FAILS_UNPROVOKED = "fails-unprovoked"
     # The causes below are an application's, and are read off its requests.
     NO_KEY = "no-key"
     KEY_CHANGED = "key-changed"
@@ -56,4 +58,17 @@ class Promise:
     says: str
     """The page's claim in our own words, to follow "The docs say that"."""
     except_with: tuple[str, ...] = ()
-    """The features that the page does not speak of. It promises nothing of a scenario with one."""
+    """The features that the page does not speak of. It promises nothing of a scenario with one.
+    "upgrade" stands for a change of release."""
+
+
+@dataclass(frozen=True)
+class Cure:
+    """A change within the framework's own means that ends one cause in some scenarios."""
+
+    change: str
+    """As an instruction, such as "give the step num_workers=1"."""
+    variant: str
+    """The variant that has made the change, so that a run can confirm it."""
+    cause: Cause
+    scenarios: tuple[str, ...]

@@ -57,6 +57,7 @@ _STORED_NAMES: dict[type, str] = {
     events.Exited: "Exited",
     events.Inspected: "Inspected",
     events.Rewound: "Rewound",
+    events.Misfired: "Misfired",
     events.Ended: "Ended",
 }
 _CODECS: dict[str, TypeAdapter[Any]] = {

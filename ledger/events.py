@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from resume_conform.ledger.calls import STORED_AS_POINT, Action, Call, Place
-from resume_conform.ledger.causes import Promise
+from resume_conform.ledger.causes import Cure, Promise
 
 Trail = tuple[str | None, ...]
 Kind = Literal["framework", "application"]
@@ -87,6 +87,12 @@ class Began(_Event):
     edition: int = 1
     previous_release: str | None = None
     """The other release, in a scenario that spans two."""
+    race_kinds: tuple[str, ...] = ()
+    """The kinds of failure that the declared race can end in."""
+    cures: tuple[Cure, ...] = ()
+    writes: tuple[str, str] | None = None
+    """The target's usual way of writing to the state, and its other way."""
+    counts_defects: bool = False
 
     @property
     def judged(self) -> tuple[str | None, ...]:
@@ -250,6 +256,14 @@ class Rewound(_Event):
 
 
 @dataclass(frozen=True)
+class Misfired(_Event):
+    """The framework showed the sign of a defect that its adapter declares."""
+
+    what: str
+    by_chance: bool
+
+
+@dataclass(frozen=True)
 class Ended(_Event):
     """The last event. With `trouble`, the schedule was not played to its end."""
 
@@ -276,5 +290,6 @@ Event = (
     | Exited
     | Inspected
     | Rewound
+    | Misfired
     | Ended
 )

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from resume_conform.conformance.results.lookup import Trial
-from resume_conform.conformance.results.records import Result
+from resume_conform.conformance.results.records import Result, TargetRecord
 from resume_conform.reports import wording
+from resume_conform.reports.document import Section
 from resume_conform.reports.kinds import KINDS
 from resume_conform.reports.screen import STYLES, Screen
+from resume_conform.reports.settings import paragraphs
 from resume_conform.reports.terminal import show_blocks, show_moments
 from resume_conform.reports.timeline import moments
 
@@ -22,6 +24,11 @@ def show_verdicts(screen: Screen, results: list[Result]) -> None:
         aside = f" ({meaning}): " if meaning else ": "
         screen.line((result.property, "bold"), aside, (verdict, STYLES[result.verdict]))
         show_blocks(screen, wording.account(result), indent=2)
+
+
+def show_settings(screen: Screen, target: TargetRecord) -> None:
+    if lines := paragraphs({target.variant: target.settings}):
+        show_blocks(screen, [Section("What this rests on, beyond the defaults", lines)])
 
 
 def show_timeline(screen: Screen, trial: Trial, evidence: Path) -> None:

@@ -42,11 +42,31 @@ def _finding(runs: Runs, cases: Cases) -> Section:
     blocks: list[Block] = [
         Paragraph(wording.with_effects(outcome.summary, outcome.effects)),
         *_elsewhere(runs.results, cases),
+        *_cures(runs.results, cases),
         wording.advice(outcome),
         Timeline(wording.link_to(result), result.kind_of_target, printed),
         Commands(wording.commands(runs, result, outcome)),
     ]
     return Section(_with_share(kind.where(result, runs.results), result, outcome), blocks)
+
+
+def _cures(run: Results, cases: Cases) -> Iterator[Paragraph]:
+    """Each cure that is declared for some of the cases, unless this run shows it not to work."""
+    for cure, own in grouped(cases, lambda case: case[1].cure).items():
+        if not cure:
+            continue
+        wanted = {(r.framework, r.version, r.case, r.property) for r, _ in own}
+        tried = [
+            result.verdict
+            for result in run.results
+            if result.variant == cure.variant
+            and (result.framework, result.version, result.case, result.property) in wanted
+        ]
+        if Verdict.FAIL not in tried:
+            names = [f"{r.variant}/{r.case}" for r, _ in own]
+            some = f" for {wording.first_few(list(dict.fromkeys(names)))}" if own != cases else ""
+            confirmed = bool(tried) and set(tried) <= {Verdict.PASS, Verdict.DELEGATED}
+            yield wording.cure(cure, some, confirmed)
 
 
 def _with_share(name: str, result: Result, outcome: Outcome) -> str:

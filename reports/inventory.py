@@ -1,5 +1,6 @@
 """What there is to run, as data and for the terminal."""
 
+from dataclasses import asdict
 from typing import Any
 
 from resume_conform.adapters.registry import installed_adapters
@@ -33,6 +34,7 @@ def inventory() -> Inventory:
                 "description": variant.description,
                 "backends": [backend.name for backend in variant.backends],
                 "lacks": dict(variant.lacks),
+                "settings": [asdict(each) for each in variant.settings + adapter.settings],
             }
             for adapter in adapters
             for variant in adapter.variants
@@ -44,7 +46,7 @@ def inventory() -> Inventory:
                 "group": group,
                 "description": scenario.description,
                 "properties": list(scenario.properties),
-                "deep": scenario.is_sweep,
+                "deep": scenario.is_deep,
             }
             for group, scenarios in GROUPS.items()
             for scenario in scenarios

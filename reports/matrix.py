@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 
 from resume_conform.conformance.results.diff import Pair
-from resume_conform.conformance.results.records import Results
+from resume_conform.conformance.results.records import Result, Results, outcomes_of
 from resume_conform.conformance.scoring.contract import MEANINGS, PROPERTIES, Verdict
+from resume_conform.conformance.scoring.framework import is_left_open_by_every_framework
 from resume_conform.ledger.events import Kind
 from resume_conform.reports.document import Cell, Grid
 from resume_conform.reports.grouping import grouped
@@ -13,18 +14,18 @@ from resume_conform.reports.wording import link_to
 
 _WORDS = {
     Verdict.FAIL: "FAIL",
-    Verdict.DELEGATED: "app",
+    Verdict.DELEGATED: "yours",
     Verdict.UNSUPPORTED: "-",
     Verdict.INCONCLUSIVE: "?",
     Verdict.ERROR: "ERROR",
 }
 _LEGEND = {
     "pass": MEANINGS[Verdict.PASS],
-    "pass*": "held, and in some scenarios is left to the application",
+    "pass*": "held, but for a gap that no framework can close alone",
     "FAIL": MEANINGS[Verdict.FAIL],
     "vacuous": MEANINGS[Verdict.VACUOUS],
     "partly": "held where the run went on, and is vacuous in a few scenarios",
-    "app": f"delegated: {MEANINGS[Verdict.DELEGATED]}",
+    "yours": "yours to build: the framework does not make this safe, so the application must",
     "-": f"unsupported: {MEANINGS[Verdict.UNSUPPORTED]}",
     "?": f"inconclusive: {MEANINGS[Verdict.INCONCLUSIVE]}",
     "ERROR": MEANINGS[Verdict.ERROR],
@@ -54,7 +55,7 @@ def _matrix(kind: KindOfTarget, rows: Rows, changed: set[str]) -> Grid:
         for column, own in grouped(results, lambda result: result.property).items():
             worst = min(own, key=lambda result: result.verdict.rank)
             counts, link = Counter(result.verdict for result in own), link_to(worst)
-            text, verdict = _word(worst.verdict, counts)
+            text, verdict = _word(worst.verdict, own)
             mark = "!" if link.dialog in changed else ""
             used |= {text, mark}
             if verdict is Verdict.FAIL:
@@ -66,10 +67,16 @@ def _matrix(kind: KindOfTarget, rows: Rows, changed: set[str]) -> Grid:
     return Grid(columns, groups, meanings, {word: legend[word] for word in legend if word in used})
 
 
-def _word(worst: Verdict, counts: Counter[Verdict]) -> tuple[str, Verdict]:
+def _word(worst: Verdict, results: list[Result]) -> tuple[str, Verdict]:
     """The legend's word for a cell with these verdicts, and the verdict that colours it."""
-    # Some scenarios are the application's job on any framework, and must not hide every pass.
-    if worst is Verdict.DELEGATED and counts[Verdict.PASS]:
+    counts = Counter(result.verdict for result in results)
+    left = [o.summary for r in results for o in outcomes_of(r) if o.verdict is Verdict.DELEGATED]
+    # What another framework would do for the application is never shown as a kind of pass.
+    if (
+        worst is Verdict.DELEGATED
+        and counts[Verdict.PASS]
+        and all(map(is_left_open_by_every_framework, left))
+    ):
         return "pass*", Verdict.PASS
     if worst is Verdict.VACUOUS and counts[Verdict.PASS] > 2 * counts[worst]:
         return "partly", worst

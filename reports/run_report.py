@@ -16,6 +16,7 @@ from resume_conform.reports.findings import gaps, violations
 from resume_conform.reports.grouping import grouped
 from resume_conform.reports.kinds import KINDS
 from resume_conform.reports.matrix import matrices
+from resume_conform.reports.settings import settings_of
 from resume_conform.reports.wording import first_few, link_to, sentence, short_id
 
 
@@ -30,6 +31,8 @@ def run_document(runs: Runs, conclusion: Conclusion) -> Document:
             *_version_history(run, releases),
             *violations(runs),
             *gaps(runs),
+            *_races(run),
+            *settings_of(run),
             *map(Paragraph, dict.fromkeys(_notes(run))),
         ],
         conclusion=conclusion.line,
@@ -88,16 +91,28 @@ def _cell(result: Result | None) -> Cell | None:
     return Cell(result.kind or result.verdict, result.verdict, link_to(result)) if result else None
 
 
+def _races(run: Results) -> Iterator[Section]:
+    """How often each case failed, where another run may give another verdict."""
+    rates = []
+    for target, own in grouped((r for r in run.results if r.racy), lambda r: r.target_id).items():
+        worst = [
+            max(rs, key=lambda r: r.violations) for rs in grouped(own, lambda r: r.case).values()
+        ]
+        counts = ", ".join(f"{r.case} {r.violations} of {r.trials}" for r in worst)
+        rates.append(Paragraph(f"{target}: {counts}."))
+    if rates:
+        advice = Paragraph("A case that did not fail here may on another run. --repeat adds tries.")
+        yield Section("Races in the framework: how many tries failed", [*rates, advice])
+
+
 def _notes(run: Results) -> Iterator[str]:
     for target, results in grouped(run.results, lambda result: result.target_id).items():
         if all(result.verdict is Verdict.UNSUPPORTED for result in results):
             reasons = dict.fromkeys(sentence(result.summary) for result in results)
             yield f"{target} is unsupported here. {' '.join(reasons)}"
         yield from KINDS[results[0].kind_of_target].not_tested(results, run)
-    if racy := dict.fromkeys(f"{r.framework} {r.variant}" for r in run.results if r.racy):
-        yield f"In {', '.join(racy)} a race decides some results; --repeat narrows them."
     if retries := sum({(r.target_id, r.scenario): r.retries for r in run.results}.values()):
-        yield f"{counted(retries, 'trial')} had to be run again because the fault missed."
+        yield f"{counted(retries, 'trial')} showed nothing, as when a fault misses, and ran again."
     if seeds := sorted({result.seed for result in run.results if result.seed is not None}):
         yield f"Random kills were drawn with --seed {' and '.join(map(str, seeds))}."
     if run.points:

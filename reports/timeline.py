@@ -27,6 +27,7 @@ _FAULTS = {
     Action.EXPIRE_KEYS: "the provider forgets its keys",
     Action.LOCK: "its SQLite file is locked",
     Action.CORRUPT: "made to put None in the state {}",
+    Action.CORRUPT_OTHER_WAY: "made to put None in the state, the other way, {}",
 }
 _HANDLINGS = {
     "replayed": "served the reply saved under the key",
@@ -59,7 +60,8 @@ def _tell(history: History, event: events.Event) -> tuple[Mark, str] | None:
         case events.Called():
             releases = {called.release for called in history.calls.values()}
             on = f" on {event.release}" if len(releases) > 1 else ""
-            return "call", _request(event.request) + on
+            wait = event.request.after_seconds
+            return "call", _request(event.request) + on + (f", {wait} s later" if wait else "")
         case events.Inexpressible():
             return "note", f"no fork call: {event.reason}"
         case events.Requested():
@@ -91,6 +93,8 @@ def _tell(history: History, event: events.Event) -> tuple[Mark, str] | None:
             return "store", _store(event)
         case events.Rewound():
             return "store", f"{_PUT_BACK}; {_store(event.look)}"
+        case events.Misfired():
+            return "note", event.what
         case events.Ended(trouble=trouble) if trouble:
             return "note", f"{trouble}: {event.detail}"
     return None

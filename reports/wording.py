@@ -5,6 +5,7 @@ import shlex
 
 from resume_conform.conformance.results.loading import Runs
 from resume_conform.conformance.results.records import (
+    CureRecord,
     Outcome,
     Result,
     Results,
@@ -94,8 +95,19 @@ def account(result: Result) -> list[Paragraph]:
             text += f" At {first_few(outcome.points)}."
         paragraphs.append(Paragraph(text))
         if outcome.verdict is Verdict.FAIL:
-            paragraphs.append(advice(outcome))
+            paragraphs += [*map(cure, filter(None, [outcome.cure])), advice(outcome)]
     return paragraphs
+
+
+def cure(offered: CureRecord, where: str = "", confirmed: bool = False) -> Paragraph:
+    proof = (
+        "In this run that cured it on the variant"
+        if confirmed
+        else "To confirm it, run the variant"
+    )
+    return Paragraph(
+        f"The framework's own cure{where}: {offered.change}. {proof} {offered.variant}."
+    )
 
 
 def link_to(result: Result) -> Link:

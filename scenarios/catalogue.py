@@ -15,8 +15,9 @@ _NAMES = {
         upgrade rollback""",
     "answers": """
         effect-before-pause crash-after-answer stale-answer two-pauses-one-step conflicting-answers
-        wrong-answer""",
+        wrong-answer pause-after-crash""",
     "store": "crash-before-write store-fails store-sweep race-sweep random-kills",
+    "time": "no-fault long-pause idle-after-restart",
 }
 
 

@@ -29,7 +29,55 @@ class Edition:
     corrected: tuple[Correction, ...] = ()
 
 
-EDITIONS = [Edition(), Edition(added=("*/rollback", "reference/one-way-upgrade/*"))]
+_SECOND = Edition(
+    added=(
+        *(
+            "*/rollback",
+            "*/pause-after-crash",
+            "*/no-fault",
+            "*/long-pause",
+            "*/idle-after-restart",
+        ),
+        *("autogen/defaults/*", "dbos/defaults/*", "crewai/flow-defaults/*"),
+        *(
+            "llamaindex/server-defaults/*",
+            "agent-framework/graph-defaults/*",
+            "llamaindex/*-one-worker/*",
+        ),
+        *("agent-framework/functional-asking-step/*", "reference/one-way-upgrade/*"),
+    ),
+    corrected=(
+        *(
+            Correction(
+                f"{targets}/invalid-state*/CV",
+                "",
+                "pass",
+                "fail: invalid-stored",
+                "We had tried only the way of writing that the framework checks.",
+            )
+            for targets in ("autogen/*", "google-adk/workflow*", "openai-agents/*")
+        ),
+        Correction(
+            "agent-framework/graph*/invalid-state*/CV",
+            "",
+            "fail: invalid-stored",
+            "unsupported",
+            "The state has no schema. What we had judged was a message of our own.",
+        ),
+        *(
+            Correction(
+                f"llamaindex/snapshot*/{scenario}/*",
+                "",
+                "unsupported",
+                "pass",
+                "The last snapshot of the running workflow does resume after an exception.",
+            )
+            for scenario in ("step-raises", "router-raises")
+        ),
+    ),
+)
+
+EDITIONS = [Edition(), _SECOND]
 """Oldest first. The first holds every case that no later one lists."""
 
 

@@ -83,6 +83,8 @@ class Scenario(_Table):
     schedule: Schedule = ()
     points: dict[Label, Schedule] = {}
     """Several schedules, each with its name, in place of the one."""
+    counts_defects: bool = False
+    """It is tried many times on a target that can fail by chance, and such a failure counts."""
 
     @classmethod
     def read(cls, document: Mapping[str, Any]) -> "Scenario":
@@ -118,6 +120,15 @@ class Scenario(_Table):
         return self.sweep is not None
 
     @property
+    def waits(self) -> bool:
+        return any(call.after_seconds for call in self.calls)
+
+    @property
+    def is_deep(self) -> bool:
+        """It takes so long that it runs only under `--deep`, or when it is named."""
+        return self.is_sweep or self.waits or self.counts_defects
+
+    @property
     def spans_releases(self) -> bool:
         return any(call.previous_release for call in self.calls)
 
@@ -147,5 +158,7 @@ class Scenario(_Table):
                 yield Feature.MID_RUN_WRITES
             if fault.action is Action.RAISE and fault.place is not Place.STORE:
                 yield Feature.RETRY_AFTER_ERROR
-            if fault.action is Action.CORRUPT:
+            if fault.action.corrupts:
                 yield Feature.STATE_SCHEMA
+            if fault.action is Action.CORRUPT_OTHER_WAY:
+                yield Feature.TWO_WAYS_TO_WRITE

@@ -14,11 +14,14 @@ MAX_DEPTH, MAX_CALLS, MAX_POINTS = 3, 30, 20
 Keys = tuple[str | int, ...]
 
 _IN_A_STEP = [place for place in Place if place.is_in_a_step]
+MAX_WAIT_SECONDS = 600
+
 PLACES: dict[Action, Sequence[Place | None]] = {
     Action.KILL: [*Place, None],
     Action.RAISE: [*_IN_A_STEP, Place.ROUTER, Place.STORE],
     Action.HOLD: [*_IN_A_STEP, Place.ROUTER, Place.STORE],
     Action.CORRUPT: [Place.AFTER_EFFECT],
+    Action.CORRUPT_OTHER_WAY: [Place.AFTER_EFFECT],
     Action.STALL: [Place.STORE],
 }
 """The actions that a scenario may use, and where each can strike."""
@@ -57,6 +60,8 @@ def validate(scenario: Scenario, properties: Iterable[str]) -> None:
     _require(one, ("schedule",), "give either [[schedule]], or several as [[points.NAME]].")
     _require(len(scenario.points) <= MAX_POINTS, ("points",), f"the limit is {MAX_POINTS}.")
     _require(not (scenario.points and scenario.sweep), ("points",), "a sweep names its own points.")
+    unprovoked = not (scenario.counts_defects and faults_in(scenario.calls))
+    _require(unprovoked, ("counts_defects",), "it counts failures with no fault, so place none.")
     for point, schedule in scenario.schedules.items():
         keys = ("points", point) if point else ("schedule",)
         _check_order(schedule, keys)
@@ -308,6 +313,8 @@ def _check_call(call: Call, keys: Keys) -> None:
     else:
         answering = call.pause or call.value is not None or call.by_address or call.wrong_key
         _require(not answering, keys, f"{call.verb} takes no pause, value, address or key.")
+    wait = f"a wait is of 0 to {MAX_WAIT_SECONDS} seconds."
+    _require(0 <= call.after_seconds <= MAX_WAIT_SECONDS, (*keys, "after_seconds"), wait)
     if call.if_unfinished and call.fault:
         _require(call.fault.optional, keys, "the call may be left out, so make its fault optional.")
 
@@ -332,6 +339,7 @@ def _check_fault(fault: Fault, call: Call, keys: Keys) -> None:
     if racer := fault.racer:
         plain = not (racer.rewind or racer.previous_release or racer.if_unfinished)
         _require(plain, keys, "a racer takes no rewind, previous_release or if_unfinished.")
+        _require(not racer.after_seconds, keys, "a racer cannot wait.")
         _require(not (racer.fault and racer.fault.sweep), keys, "a racer's fault cannot sweep.")
     if fault.sweep:
         place = Place.STORE if fault.sweep == "each" else None

@@ -1,7 +1,17 @@
 """Microsoft Agent Framework: graph and functional workflows, on its own checkpoint storage."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.ledger.causes import Cause, Promise
+from dataclasses import replace
+
+from resume_conform.adapters.declaration import (
+    Adapter,
+    Backend,
+    Defect,
+    Feature,
+    Setting,
+    Variant,
+    glue,
+)
+from resume_conform.ledger.causes import Cause, Cure, Promise
 
 _DOCS = "https://learn.microsoft.com/agent-framework"
 
@@ -47,29 +57,91 @@ _FROM_THE_TOP = Promise(
 )
 
 
-def _graph(name: str, description: str, backend: Backend, *promises: Promise) -> Variant:
-    return Variant(
-        name,
-        description,
-        (backend,),
-        _RECOVER_CALL,
-        lacks=_NO_FORK,
-        promises=(_BY_SUPERSTEP, *promises),
-        stores_siblings_together=True,
-        stores_nested_together=True,
-    )
+_ALLOWED_TYPES = Setting(
+    "allowed_checkpoint_types=[the class of the request]",
+    "The file store otherwise refuses to load a checkpoint that holds a request of your own class.",
+)
+_GRAPH_GLUE = glue(
+    "The trail is also each step's message, and an extra, last executor yields it",
+    "Outputs are not in a checkpoint. This way the last step's result is stored like any other.",
+)
+_RESEND = glue(
+    "The answer to a step's first question is sent again with that to its second",
+    "The step runs again from its start, and would ask without end. The framework's tests do so.",
+)
+_ASK_APART = "ask in a @step of its own, before the step that acts"
 
 
-def _functional(name: str, description: str) -> Variant:
-    return Variant(
-        name,
-        description,
-        (_FILE,),
-        _RECOVER_CALL,
-        lacks=_NO_FORK | _NO_SCHEMA,
-        promises=(_FROM_THE_TOP,),
-    )
+def _answer_the_latest(variant: str, cause: Cause, *scenarios: str) -> Cure:
+    change = "restore and answer in one call that names the latest checkpoint"
+    return Cure(change, variant, cause, scenarios)
 
+
+_PAUSING = """
+    crash-while-parked nested-pause nested-pause-by-address effect-before-pause crash-after-answer
+    wrong-answer pause-after-crash no-fault"""
+_LATE = (Cause.ANSWER_REUSED, "double-resume", "stale-answer")
+_RACING = (Cause.ANSWERS_RACED, "concurrent-resume", "conflicting-answers")
+
+_GRAPH = Variant(
+    "graph",
+    "WorkflowBuilder; an answer names the latest checkpoint.",
+    (_FILE,),
+    _RECOVER_CALL,
+    lacks=_NO_FORK
+    | {Feature.STATE_SCHEMA: "A workflow's state takes any value, and has no schema."},
+    promises=(_BY_SUPERSTEP,),
+    stores_siblings_together=True,
+    stores_nested_together=True,
+    settings=(_ALLOWED_TYPES, _GRAPH_GLUE),
+)
+
+_GRAPH_DEFAULTS = replace(
+    _GRAPH,
+    name="graph-defaults",
+    description="As graph, but the class of the request is not in allowed_checkpoint_types.",
+    promises=(
+        _BY_SUPERSTEP,
+        Promise(
+            Cause.FAILS_UNPROVOKED,
+            "documented",
+            f"{_DOCS}/workflows/checkpoints",
+            "the file store loads only safe types, and those that allowed_checkpoint_types names",
+        ),
+    ),
+    settings=(_GRAPH_GLUE,),
+    defects=(
+        Defect(
+            "Failed to decode pickled",
+            "the store refused the pause's checkpoint, whose request is of an unlisted class",
+        ),
+    ),
+    cures=(
+        Cure(
+            "name the class of each request in allowed_checkpoint_types",
+            "graph",
+            Cause.FAILS_UNPROVOKED,
+            tuple(_PAUSING.split()),
+        ),
+    ),
+)
+
+_FUNCTIONAL = Variant(
+    "functional",
+    "@workflow and @step; an answer names the latest checkpoint.",
+    (_FILE,),
+    _RECOVER_CALL,
+    lacks=_NO_FORK | _NO_SCHEMA,
+    promises=(_FROM_THE_TOP,),
+    settings=(_ALLOWED_TYPES, _RESEND),
+    cures=tuple(
+        Cure(_ASK_APART, "functional-asking-step", cause, scenarios)
+        for cause, scenarios in {
+            Cause.ANSWER_LOST: ("crash-after-answer",),
+            Cause.REPEATED_BEFORE_PAUSE: ("effect-before-pause",),
+        }.items()
+    ),
+)
 
 ADAPTER = Adapter(
     name="agent-framework",
@@ -78,29 +150,54 @@ ADAPTER = Adapter(
     oldest_release="1.14.0",
     driver="resume_conform.adapters.agent_framework.driver:WorkflowDriver",
     variants=(
-        _graph("graph", "WorkflowBuilder; an answer names the latest checkpoint.", _FILE),
-        _graph(
-            "graph-by-pause",
-            "WorkflowBuilder; an answer names the checkpoint at which the run paused.",
-            _FILE,
-            *_REOPENED,
+        _GRAPH_DEFAULTS,
+        _GRAPH,
+        replace(
+            _GRAPH,
+            name="graph-by-pause",
+            description="WorkflowBuilder; an answer names the checkpoint at which the run paused.",
+            promises=(_BY_SUPERSTEP, *_REOPENED),
+            cures=(_answer_the_latest("graph", *_LATE), _answer_the_latest("graph", *_RACING)),
         ),
-        _graph(
-            "graph-restore-first",
-            "WorkflowBuilder; one call restores the latest checkpoint, and a second answers.",
-            _FILE,
-            _REPLAYED,
+        replace(
+            _GRAPH,
+            name="graph-restore-first",
+            description="As graph, but one call restores the checkpoint and a second answers.",
+            promises=(_BY_SUPERSTEP, _REPLAYED),
+            cures=(_answer_the_latest("graph", *_RACING),),
         ),
-        _graph(
-            "graph-live",
-            "WorkflowBuilder; an answer goes to the instance that paused, and names no checkpoint.",
-            Backend("memory", kind="memory"),
+        replace(
+            _GRAPH,
+            name="graph-live",
+            description="WorkflowBuilder; an answer goes to the instance that paused.",
+            backends=(Backend("memory", kind="memory"),),
+            settings=(_GRAPH_GLUE,),
         ),
-        _functional("functional", "@workflow and @step; an answer names the latest checkpoint."),
-        _functional(
-            "functional-by-pause",
-            "@workflow and @step; an answer names the checkpoint at which the run paused.",
+        _FUNCTIONAL,
+        replace(
+            _FUNCTIONAL,
+            name="functional-by-pause",
+            description="As functional, but an answer names the checkpoint of the pause.",
+            cures=(*_FUNCTIONAL.cures, _answer_the_latest("functional", *_LATE)),
+        ),
+        replace(
+            _FUNCTIONAL,
+            name="functional-asking-step",
+            description="As functional, but each question is asked in a @step of its own.",
+            settings=(_ALLOWED_TYPES,),
+            cures=(),
         ),
     ),
     environment={"ENABLE_INSTRUMENTATION": "false", "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true"},
+    settings=(
+        Setting(
+            "ENABLE_INSTRUMENTATION, AGENT_FRAMEWORK_USER_AGENT_DISABLED",
+            "They turn telemetry off.",
+        ),
+        glue(
+            "Each run has a store of its own",
+            "get_latest selects by the workflow's name, and a checkpoint has no run id.",
+        ),
+    ),
+    usual_variant="graph",
 )

@@ -33,15 +33,17 @@ class WorkflowDriver:
     def _storage(self) -> CheckpointStorage:
         if self._setup.backend == "memory":
             return InMemoryCheckpointStorage()
+        if self._addressing == "defaults":
+            return FileCheckpointStorage(self._setup.store)
         allowed = [f"{Question.__module__}:{Question.__qualname__}"]
         return FileCheckpointStorage(self._setup.store, allowed_checkpoint_types=allowed)
 
     @cached_property
     def _workflow(self) -> Workflow | FunctionalWorkflow:
-        built: Workflow | FunctionalWorkflow = self._api.build(
-            _NAME, self._setup.plan, self._setup.bodies, self._storage
-        )
-        return built
+        given = (_NAME, self._setup.plan, self._setup.bodies, self._storage)
+        if self._api is functional:
+            return functional.build(*given, asks_apart=self._addressing == "asking-step")
+        return graph.build(*given)
 
     async def start(self) -> Outcome:
         return await self._outcome(await self._workflow.run([]))

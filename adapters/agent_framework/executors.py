@@ -1,7 +1,6 @@
 """The executors of a graph workflow.
 
-The trail is kept in the workflow's state, and each executor also sends it on as its message. The
-state has no schema, so the message is where `list[str]` is declared to the framework.
+The trail is kept in the workflow's state, and each executor also sends it on as its message.
 """
 
 from dataclasses import dataclass

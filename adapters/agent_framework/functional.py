@@ -20,13 +20,17 @@ from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Paralle
 # A step's result is cached under its code and arguments, so steps take plain data and close over
 # nothing. They look up their shape and their body here instead.
 _scope: ContextVar[tuple[Plan, Bodies]] = ContextVar("scope")
+_asks_apart: ContextVar[bool] = ContextVar("asks_apart")
 
 
 def build(
-    name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None
+    name: str, plan: Plan, bodies: Bodies, storage: CheckpointStorage | None, *, asks_apart: bool
 ) -> FunctionalWorkflow:
+    """With `asks_apart`, each question has a step of its own, before the step that acts."""
+
     async def main(trail: list[str]) -> list[str]:
         _scope.set((plan, bodies))
+        _asks_apart.set(asks_apart)
         return await _play(plan, trail)
 
     return workflow(name=name)(main).build(checkpoint_storage=storage)
@@ -40,6 +44,10 @@ async def _play(plan: Plan, trail: list[str]) -> list[str]:
         match shape:
             case Step():
                 added = await _work(shape.name, trail, output_for(shape, added))
+            case Approval(before=before) if _asks_apart.get():
+                added = await _work(before.name, trail) if before else []
+                answers = {pause: (await _ask(pause))["answer"] for pause in shape.asks}
+                added = added + await _act(shape.name, trail + added, answers)
             case Approval():
                 added = await _approval(shape.name, trail)
             case Loop():
@@ -76,6 +84,17 @@ async def _approval(name: str, trail: list[str], ctx: RunContext) -> list[str]:
 
 
 @step
+async def _ask(pause: str, ctx: RunContext) -> dict[str, str]:
+    return {"answer": await ctx.request_info(Question(pause, {}), str)}
+
+
+@step
+async def _act(name: str, trail: list[str], answers: dict[str, str]) -> list[str]:
+    plan, bodies = _scope.get()
+    return [await bodies.arun(shapes_of(plan, Approval)[name], trail, answers=answers)]
+
+
+@step
 async def _nested(name: str) -> list[str]:
     plan, _ = _scope.get()
     return await _play(shapes_of(plan, Nested)[name].plan, [])
@@ -83,4 +102,5 @@ async def _nested(name: str) -> list[str]:
 
 def tokens(checkpoint: WorkflowCheckpoint) -> list[object]:
     results = checkpoint.state.get("_step_cache", {}).values()
+    results = [result for result in results if isinstance(result, list)]  # The rest are answers.
     return list(dict.fromkeys(token for result in results for token in result))

@@ -1,7 +1,17 @@
 """AutoGen AgentChat: teams that the application saves whenever they have stopped."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.ledger.causes import Cause, Promise
+from dataclasses import replace
+
+from resume_conform.adapters.declaration import (
+    Adapter,
+    Backend,
+    Defect,
+    Feature,
+    Setting,
+    Variant,
+    glue,
+)
+from resume_conform.ledger.causes import Cause, Cure, Promise
 
 _TUTORIAL = "https://microsoft.github.io/autogen/stable/user-guide/agentchat-user-guide/tutorial"
 
@@ -27,6 +37,63 @@ _EVERY_TEAM_LACKS = {
 _NO_EDGES = "A round-robin team has no edges: its agents speak one at a time, in a fixed order."
 _NO_TEAM_NODES = "The nodes of a GraphFlow are agents; it does not take a team as a node."
 
+_WRITES = ("through a message's constructor", "by assignment to the message")
+_SETTINGS = (
+    Setting("max_turns=1", "Only a stopped team may be saved, so it stops after every turn."),
+    Setting("json.dumps(..., default=str)", "The 0.6 releases leave datetimes in the state."),
+)
+
+_ROUND_ROBIN = Variant(
+    name="round-robin",
+    description="RoundRobinGroupChat with max_turns=1, saved each time it stops.",
+    backends=_BACKENDS,
+    recover_call=_RECOVER_CALL,
+    lacks={
+        **_EVERY_TEAM_LACKS,
+        Feature.PARALLEL: _NO_EDGES,
+        Feature.LOOP: _NO_EDGES,
+        Feature.BRANCH: _NO_EDGES,
+        Feature.NESTED: "An inner team runs within one turn of its parent, "
+        "so the parent cannot be stopped and saved between the inner steps.",
+        Feature.NESTED_PAUSE: "A handoff ends the inner team's turn, "
+        "so the answer goes to the parent's next speaker.",
+    },
+    promises=_PROMISES,
+    application_owns_store=True,
+    settings=_SETTINGS,
+    writes=_WRITES,
+)
+
+_DEFAULTS = replace(
+    _ROUND_ROBIN,
+    name="defaults",
+    description="RoundRobinGroupChat, saved with json.dumps when it stops to ask and when it ends.",
+    lacks={
+        **_ROUND_ROBIN.lacks,
+        Feature.MID_RUN_WRITES: "A team may be saved only when it has stopped to ask, or ended.",
+        Feature.RETRY_AFTER_ERROR: "The team is saved when run() returns, which it then does not.",
+    },
+    promises=(
+        *_PROMISES,
+        Promise(
+            Cause.FAILS_UNPROVOKED,
+            "broken",
+            f"{_TUTORIAL}/state.html",
+            "a team's state can be serialised to a file or a database, and show it with json.dump",
+        ),
+    ),
+    settings=(),
+    defects=(Defect("json.dumps refuses the team's state", "the team's saved state is not JSON"),),
+    cures=(
+        Cure(
+            "save the state with json.dumps(..., default=str)",
+            "round-robin",
+            Cause.FAILS_UNPROVOKED,
+            ("crash-while-parked", "effect-before-pause", "crash-after-answer", "no-fault"),
+        ),
+    ),
+)
+
 ADAPTER = Adapter(
     name="autogen",
     distribution="autogen-agentchat",
@@ -34,24 +101,8 @@ ADAPTER = Adapter(
     oldest_release="0.5.7",
     driver="resume_conform.adapters.autogen.driver:TeamDriver",
     variants=(
-        Variant(
-            name="round-robin",
-            description="RoundRobinGroupChat with max_turns=1, saved each time it stops.",
-            backends=_BACKENDS,
-            recover_call=_RECOVER_CALL,
-            lacks={
-                **_EVERY_TEAM_LACKS,
-                Feature.PARALLEL: _NO_EDGES,
-                Feature.LOOP: _NO_EDGES,
-                Feature.BRANCH: _NO_EDGES,
-                Feature.NESTED: "An inner team runs within one turn of its parent, "
-                "so the parent cannot be stopped and saved between the inner steps.",
-                Feature.NESTED_PAUSE: "A handoff ends the inner team's turn, "
-                "so the answer goes to the parent's next speaker.",
-            },
-            promises=_PROMISES,
-            application_owns_store=True,
-        ),
+        _DEFAULTS,
+        _ROUND_ROBIN,
         Variant(
             name="graphflow",
             description="GraphFlow with max_turns=1, saved each time it stops.",
@@ -71,8 +122,26 @@ ADAPTER = Adapter(
             promises=_PROMISES,
             application_owns_store=True,
             stores_siblings_together=True,
+            settings=_SETTINGS,
+            writes=_WRITES,
         ),
     ),
     environment={"AUTOGEN_DISABLE_RUNTIME_TRACING": "true", "OTEL_SDK_DISABLED": "true"},
     runs_by_default=True,
+    usual_variant="round-robin",
+    settings=(
+        Setting("AUTOGEN_DISABLE_RUNTIME_TRACING, OTEL_SDK_DISABLED", "They turn tracing off."),
+        glue(
+            "The state is saved to a file, atomically and with no lock",
+            "AutoGen has no store, so the adapter plays the application.",
+        ),
+        glue(
+            "The stop reason is saved too, and only a team stopped between turns is recovered",
+            "The state does not say whether a team was waiting or had ended.",
+        ),
+        glue(
+            "Agents save their own history, as AssistantAgent does",
+            "A team passes an agent only the messages that are new to it.",
+        ),
+    ),
 )

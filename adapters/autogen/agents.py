@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
 
 from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.base import Response
@@ -29,6 +30,7 @@ class ScriptedAgent(BaseChatAgent, Generic[S]):
         self._shape = shape
         self._bodies = bodies
         self._history: History = []
+        self._spoils = False
 
     @abstractmethod
     async def reply(self, history: History) -> BaseChatMessage: ...
@@ -42,6 +44,8 @@ class ScriptedAgent(BaseChatAgent, Generic[S]):
     ) -> Response:
         history = [*self._history, *(message.dump() for message in messages)]
         reply = await self.reply(history)
+        if self._spoils:
+            cast(Any, reply).content = None
         self._history = [*history, reply.dump()]
         return Response(chat_message=reply)
 
@@ -54,15 +58,18 @@ class ScriptedAgent(BaseChatAgent, Generic[S]):
     async def load_state(self, state: Mapping[str, Any]) -> None:
         self._history = list(state["history"])
 
+    async def _fire(self, step: Step | Approval | Loop, history: History, **given: Any) -> str:
+        spoil = partial(setattr, self, "_spoils", True)
+        return await self._bodies.arun(step, thread.trail_of(history), spoil=spoil, **given)
+
     def _publish(self, token: str) -> TextMessage:
         return TextMessage(source=self.name, content=token, metadata={thread.STEP: self.name})
 
 
 class StepAgent(ScriptedAgent[Step]):
     async def reply(self, history: History) -> BaseChatMessage:
-        trail = thread.trail_of(history)
-        output = output_for(self._shape, trail)
-        return self._publish(await self._bodies.arun(self._shape, trail, output=output))
+        output = output_for(self._shape, thread.trail_of(history))
+        return self._publish(await self._fire(self._shape, history, output=output))
 
 
 class AskingAgent(ScriptedAgent[Approval]):
@@ -74,7 +81,7 @@ class AskingAgent(ScriptedAgent[Approval]):
         (ask,) = self._shape.asks
         text, metadata = f"{ask}?", {thread.PAUSE: ask}
         if before := self._shape.before:
-            text = await self._bodies.arun(before, thread.trail_of(history))
+            text = await self._fire(before, history)
             metadata[thread.STEP] = before.name
         return HandoffMessage(source=self.name, target=thread.USER, content=text, metadata=metadata)
 
@@ -85,14 +92,13 @@ class ActingAgent(ScriptedAgent[Approval]):
     async def reply(self, history: History) -> BaseChatMessage:
         answered = history and history[-1]["source"] == thread.USER
         answers = dict.fromkeys(self._shape.asks, history[-1]["content"] if answered else None)
-        token = await self._bodies.arun(self._shape, thread.trail_of(history), answers=answers)
+        token = await self._fire(self._shape, history, answers=answers)
         return self._publish(token)
 
 
 class LoopAgent(ScriptedAgent[Loop]):
     async def reply(self, history: History) -> BaseChatMessage:
-        trail = thread.trail_of(history)
-        token = await self._bodies.arun(self._shape, trail)
+        trail, token = thread.trail_of(history), await self._fire(self._shape, history)
         cue = thread.AGAIN if self._shape.goes_on([*trail, token]) else thread.ENOUGH
         return self._publish(token + cue)
 

@@ -41,6 +41,7 @@ class TeamDriver:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self._on_defaults = setup.variant == "defaults"
         self._snapshots = JsonSnapshots(setup.store)
 
     async def start(self) -> Outcome:
@@ -76,15 +77,21 @@ class TeamDriver:
             result = await team.run(task=task)
             stop = _Stop(dict(await team.save_state()), result.stop_reason or "")
             names = [stop.pause.address] if stop.pause else []
-            # Some releases leave datetimes in the state. They load again from strings.
-            self._snapshots.save(asdict(stop), *names, default=str)
+            try:
+                self._snapshots.save(
+                    asdict(stop), *names, default=None if self._on_defaults else str
+                )
+            except TypeError as error:
+                return Outcome("refused", detail=f"json.dumps refuses the team's state: {error}")
             if not stop.is_between_turns:
                 return stop.outcome()
             task = None
 
     def _new_team(self) -> BaseGroupChat:
-        compile_plan = graphflow if self._setup.variant == "graphflow" else round_robin
-        return compile_plan(self._setup.plan, self._setup.bodies)
+        plan, bodies = self._setup.plan, self._setup.bodies
+        if self._setup.variant == "graphflow":
+            return graphflow(plan, bodies)
+        return round_robin(plan, bodies, max_turns=None if self._on_defaults else 1)
 
     def _load(self, name: str) -> _Stop | None:
         saved = self._snapshots.load(name)

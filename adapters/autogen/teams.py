@@ -1,4 +1,4 @@
-"""Compiles a plan to a team that stops after every turn, which is when it may be saved."""
+"""Compiles a plan to a team. A team may be saved only when it has stopped."""
 
 from dataclasses import dataclass
 
@@ -22,11 +22,11 @@ from resume_conform.adapters.plan import Approval, Branch, Loop, Parallel, Plan,
 _EDGES_ACTIVATE = "activation_group" in DiGraphEdge.model_fields
 
 
-def round_robin(plan: Plan, bodies: Bodies) -> BaseGroupChat:
+def round_robin(plan: Plan, bodies: Bodies, max_turns: int | None) -> BaseGroupChat:
     members = [agent for shape in plan for agent in _agents_for(shape, bodies)]
     # A round robin would go round for ever, so end it once the last agent has spoken.
     stop = HandoffTermination(USER) | SourceMatchTermination([members[-1].name])
-    return RoundRobinGroupChat([*members], termination_condition=stop, max_turns=1)
+    return RoundRobinGroupChat([*members], termination_condition=stop, max_turns=max_turns)
 
 
 def graphflow(plan: Plan, bodies: Bodies) -> BaseGroupChat:

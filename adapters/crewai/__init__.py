@@ -2,8 +2,16 @@
 
 from dataclasses import replace
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.ledger.causes import Cause, Promise
+from resume_conform.adapters.declaration import (
+    Adapter,
+    Backend,
+    Defect,
+    Feature,
+    Setting,
+    Variant,
+    glue,
+)
+from resume_conform.ledger.causes import Cause, Cure, Promise
 
 CHECKPOINTING = "https://docs.crewai.com/en/concepts/checkpointing"
 FLOWS = "https://docs.crewai.com/en/concepts/flows"
@@ -37,14 +45,14 @@ CHECKPOINT_PROMISES = (
 )
 
 PERSIST_PROMISES = (
-    *(
-        Promise(
-            cause,
-            "documented",
-            FLOW_STATE,
-            "a second kickoff with the same id runs the methods again, on top of the saved state",
-        )
-        for cause in (Cause.FINISHED_STEP_RERAN, Cause.STATE_APPLIED_TWICE)
+    # The page's example runs the methods again too, but that is a flow that had finished.
+    Promise(
+        Cause.FINISHED_STEP_RERAN,
+        "broken",
+        FLOW_STATE,
+        "@persist lets a flow be resumed and recovered after a failure, "
+        "and that on a resume its listeners go on from where they had got to",
+        except_with=(Feature.NESTED,),
     ),
     Promise(
         Cause.INVALID_STORED,
@@ -71,6 +79,71 @@ CREW_LACKS = {
     Feature.NESTED: "A crew cannot be a task of another crew.",
 }
 
+NO_SWITCHES = Setting(
+    "sys.setswitchinterval(600), after one use of pydantic's serialiser",
+    "A thread then gives way only when it blocks. By default a switch in the middle of a "
+    "checkpoint makes pydantic panic.",
+)
+FACTORY = Setting(
+    "set_flow_persistence_factory()",
+    "A restored flow does not get the persistence= of its caller, and would store its pause in "
+    "the default database.",
+)
+CHECKPOINT_GLUE = (
+    glue(
+        "Recovery takes the checkpoint with the latest event, or the last written if that is torn",
+        "The docs leave the choice open. Writers overlap, so the last written can be an older one.",
+    ),
+    glue(
+        "A kill inside a step waits for crewai_event_bus.flush()",
+        "CrewAI is charged only with what it had stored. The sweeps cover writes in flight.",
+    ),
+)
+FLOW_SETTINGS = (
+    Setting(
+        "An answered flow and a sub-flow are given the checkpoint config again",
+        "Neither inherits it, so nothing of theirs would be stored.",
+    ),
+    *CHECKPOINT_GLUE,
+)
+FLOW_EVENTS = Setting(
+    'on_events=["method_execution_finished"]', "Older releases checkpoint only tasks by default."
+)
+
+# Checkpoints are written on a thread pool, so a point of a sweep can fall on another write.
+SWEEP_RACES = dict.fromkeys(
+    ("store-sweep", "random-kills"),
+    ("duplicate", "half-applied", "lost", "recomputed", "stuck", "torn"),
+)
+
+# With every event, a restore races with the checkpoint that it triggers, which can clear the
+# restored progress. The flow then starts from the top, and otherwise fares as `flow` does.
+FROM_THE_TOP = ("duplicate", "recomputed")
+RESTORE_RACES = {
+    **dict.fromkeys(
+        [
+            "crash-after-write",
+            "crash-after-effect",
+            "crash-twice",
+            "parallel-crash",
+            "nested-crash",
+            "step-raises",
+            "router-raises",
+            "crash-after-state-write",
+            "pause-after-crash",
+            "upgrade",
+            "rollback",
+        ],
+        FROM_THE_TOP,
+    ),
+    **dict.fromkeys(
+        ("loop-crash", "branch-crash", "output-after-crash", "crash-after-answer"),
+        (*FROM_THE_TOP, "lost"),
+    ),
+    "recover-twice": ("diverged",),
+    "crash-before-write": ("duplicate", "stuck"),
+}
+
 FLOW = Variant(
     "flow",
     "A Flow that writes a checkpoint on method_execution_finished.",
@@ -78,6 +151,46 @@ FLOW = Variant(
     recover_call="MyFlow().kickoff(from_checkpoint=CheckpointConfig(restore_from=newest, ...))",
     lacks=FLOW_LACKS,
     promises=CHECKPOINT_PROMISES,
+    settings=(NO_SWITCHES, FACTORY, FLOW_EVENTS, *FLOW_SETTINGS),
+    races=SWEEP_RACES,
+    writes=("in place", "by assignment"),
+)
+
+FLOW_DEFAULTS = replace(
+    FLOW,
+    name="flow-defaults",
+    description="As flow, with persistence= as its store for pauses and Python's own threading.",
+    settings=(
+        FLOW_EVENTS,
+        *FLOW_SETTINGS,
+        glue(
+            "A trial in which pydantic panics is played again, except in no-fault",
+            "The panic strikes by chance, and would hide what the trial was to show.",
+        ),
+        glue("A fork is answered in the default database", "fork() takes no persistence=."),
+    ),
+    defects=(
+        Defect(
+            "dictionary changed size during iteration",
+            "pydantic panicked, because one thread changed a checkpoint that another was writing",
+            by_chance=True,
+        ),
+    ),
+    races=SWEEP_RACES | {"no-fault": ("stuck",)},
+    cures=(
+        Cure(
+            "name your store with set_flow_persistence_factory()",
+            "flow",
+            Cause.CANNOT_RESUME,
+            ("pause-after-crash",),
+        ),
+        Cure(
+            "use the serialiser once, and call sys.setswitchinterval(600)",
+            "flow",
+            Cause.FAILS_UNPROVOKED,
+            ("no-fault",),
+        ),
+    ),
 )
 
 ADAPTER = Adapter(
@@ -87,13 +200,20 @@ ADAPTER = Adapter(
     oldest_release="1.14.7",
     driver="resume_conform.adapters.crewai.drivers:create",
     variants=(
+        FLOW_DEFAULTS,
         FLOW,
         replace(
             FLOW,
             name="flow-all-events",
             description="A Flow that writes a checkpoint on every event.",
-            # A restore races with the checkpoint that it triggers, and loses about 5 times in 6.
             crash_trials=3,
+            races=SWEEP_RACES | RESTORE_RACES,
+            settings=(
+                NO_SWITCHES,
+                FACTORY,
+                Setting('on_events=["*"]', "It is the mode under test."),
+                *FLOW_SETTINGS,
+            ),
         ),
         Variant(
             "flow-persist",
@@ -102,6 +222,8 @@ ADAPTER = Adapter(
             recover_call='MyFlow().kickoff(inputs={"id": flow_id})',
             lacks=FLOW_LACKS,
             promises=PERSIST_PROMISES,
+            settings=(NO_SWITCHES, FACTORY),
+            writes=FLOW.writes,
         ),
         Variant(
             "crew",
@@ -110,6 +232,19 @@ ADAPTER = Adapter(
             recover_call="Crew.from_checkpoint(CheckpointConfig(restore_from=newest)).kickoff()",
             lacks=CREW_LACKS,
             promises=CHECKPOINT_PROMISES,
+            races=SWEEP_RACES,
+            settings=(
+                NO_SWITCHES,
+                Setting(
+                    "max_retry_limit=0",
+                    "By default an agent tries a failed task again, and no run is left to recover.",
+                ),
+                glue(
+                    "A restored crew gets its scripted LLM back",
+                    "A checkpoint turns a custom LLM into a client for a hosted one.",
+                ),
+                *CHECKPOINT_GLUE,
+            ),
         ),
     ),
     python=">=3.11,<3.14",
@@ -119,13 +254,32 @@ ADAPTER = Adapter(
         "CREWAI_DISABLE_TRACKING": "true",
         "CREWAI_DISABLE_VERSION_CHECK": "true",
         "CREWAI_STORAGE_DIR": "{home}/crewai",
-        # Without it, the first run asks on the console whether to show its traces.
         "CREWAI_TESTING": "true",
         "CREWAI_TRACING_ENABLED": "false",
-        # NumPy would start a thread pool at import, before the workers are forked.
         "OPENBLAS_NUM_THREADS": "1",
         "OTEL_SDK_DISABLED": "true",
         "PYTHON_DOTENV_DISABLED": "1",
     },
     runs_by_default=True,
+    settings=(
+        Setting(
+            "CREWAI_TESTING=true",
+            "The first run would otherwise ask on the console whether to show its traces. "
+            "Only tracing reads it.",
+        ),
+        Setting(
+            "ANONYMIZED_TELEMETRY, CREWAI_DISABLE_TELEMETRY, CREWAI_DISABLE_TRACKING, "
+            "CREWAI_DISABLE_VERSION_CHECK, CREWAI_TRACING_ENABLED, OTEL_SDK_DISABLED",
+            "They turn telemetry, tracing and the version check off.",
+        ),
+        Setting(
+            "CREWAI_STORAGE_DIR, PYTHON_DOTENV_DISABLED, OPENBLAS_NUM_THREADS",
+            "They keep a trial from your own files, and NumPy from starting threads before a fork.",
+        ),
+        glue(
+            "Flow memory is a stub",
+            "No step uses it, and its store is slow to import and not fork-safe.",
+        ),
+    ),
+    usual_variant="flow",
 )

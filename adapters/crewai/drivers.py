@@ -25,10 +25,11 @@ SWITCH_INTERVAL_SECONDS = 600.0
 
 
 def create(setup: Setup) -> Driver:
-    sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
+    if setup.variant != "flow-defaults":
+        _prevent_panics()
     set_memory_storage_factory(_no_memory)
     match setup.variant:
-        case "flow":
+        case "flow" | "flow-defaults":
             return CheckpointedFlow(setup, ["method_execution_finished"])
         case "flow-all-events":
             return CheckpointedFlow(setup, ["*"])
@@ -41,6 +42,14 @@ def create(setup: Setup) -> Driver:
 
 def precompile(plan: Plan) -> None:
     main_flow(plan)
+
+
+def _prevent_panics() -> None:
+    sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
+    # On first use pydantic's serialiser lets other threads run, halfway through a checkpoint.
+    record = EventRecord()
+    record.add(MethodExecutionFinishedEvent(flow_name="", method_name="", state={}))
+    EventRecord.model_validate(record.model_dump(mode="json"))
 
 
 def _no_memory(spec: str) -> Any:
@@ -60,11 +69,6 @@ def _preload() -> None:
 
     # The first config registers the checkpoint listener for every type of event.
     CheckpointConfig()
-
-    # On first use pydantic's serialiser lets other threads run, halfway through a checkpoint.
-    record = EventRecord()
-    record.add(MethodExecutionFinishedEvent(flow_name="", method_name="", state={}))
-    EventRecord.model_validate(record.model_dump(mode="json"))
 
     # Flows print panels, and the first one loads the tables of emoji and character widths.
     formatter = ConsoleFormatter()

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from crewai.flow import HumanFeedbackPending, PendingFeedbackContext, human_feedback
 from crewai.flow.flow import Flow, FlowState, and_, listen, or_, router, start
@@ -115,6 +115,12 @@ def _body(step: Step | Approval | Loop) -> Method:
             # Whatever arrives in place of a HumanFeedbackResult is passed on as the answer.
             answers = {step.asks[0]: getattr(result, "feedback", result)}
         trail, output = self.state.trail, output_for(step, [result])
-        return HOST.bodies.run(step, trail[:], answers=answers, output=output, write=trail.append)
+
+        def spoil() -> None:
+            self.state.trail = [*trail, cast(str, None)]
+
+        return HOST.bodies.run(
+            step, trail[:], answers=answers, output=output, write=trail.append, spoil=spoil
+        )
 
     return method

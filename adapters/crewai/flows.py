@@ -30,9 +30,9 @@ class _FlowDriver:
         HOST.bodies, HOST.run_child = setup.bodies, self._run_child
         self._database = setup.store / "flows.db"
         self._final_trail: Sequence[object] | None = None
-        # A flow restored from a checkpoint is built without arguments, so the default store is
-        # the only one that can take its pause.
-        set_flow_persistence_factory(lambda: SQLiteFlowPersistence(str(self._database)))
+        self._on_defaults = setup.variant == "flow-defaults"
+        if not self._on_defaults:
+            set_flow_persistence_factory(lambda: SQLiteFlowPersistence(str(self._database)))
         crewai_event_bus.on(FlowFinishedEvent)(self._on_finished)
 
     def start(self) -> Outcome:
@@ -57,7 +57,13 @@ class _FlowDriver:
 
     def _options(self) -> dict[str, Any]:
         """The arguments for a flow's constructor."""
-        return {}
+        return self._persistence()
+
+    def _persistence(self) -> dict[str, Any]:
+        """The store for pauses, as the guide passes it, unless the factory provides it."""
+        return (
+            {"persistence": SQLiteFlowPersistence(str(self._database))} if self._on_defaults else {}
+        )
 
     def _newest_checkpoint(self) -> str | None:
         return None
@@ -91,7 +97,7 @@ class CheckpointedFlow(_FlowDriver):
         if newest is None:
             return Outcome("refused", detail="there is no checkpoint to restore")
         config = self._checkpoints.config(restore_from=newest)
-        return self._outcome(self._flow().kickoff(from_checkpoint=config))
+        return self._outcome(self._flow(**self._persistence()).kickoff(from_checkpoint=config))
 
     def fork(self, answer: Answer) -> Outcome:
         config = self._checkpoints.config(restore_from=answer.pause.address["checkpoint"])
@@ -106,7 +112,7 @@ class CheckpointedFlow(_FlowDriver):
         return child
 
     def _options(self) -> dict[str, Any]:
-        return {"checkpoint": self._checkpoints.config()}
+        return {"checkpoint": self._checkpoints.config(), **self._persistence()}
 
     def _newest_checkpoint(self) -> str | None:
         return self._checkpoints.newest()

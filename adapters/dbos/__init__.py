@@ -1,7 +1,9 @@
 """DBOS Transact: workflows that a long-lived executor runs, and recovers when it is launched."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.ledger.causes import Cause, Promise
+from dataclasses import replace
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
+from resume_conform.ledger.causes import Cause, Cure, Promise
 
 _DOCS = "https://docs.dbos.dev"
 
@@ -26,6 +28,7 @@ _GUARANTEES = (
         "broken",
         _WORKFLOWS,
         "a restarted process takes an interrupted workflow on from its last completed step",
+        except_with=("upgrade",),
     ),
     Promise(
         Cause.ANSWER_LOST,
@@ -50,6 +53,63 @@ _A_KEY_SENDS_ONCE = Promise(
 _TOPICS_ARE_APART = Promise(
     Cause.ANSWER_MISDIRECTED, "broken", _MESSAGES, "recv takes messages from its own topic's queue"
 )
+_DISCLOSED = (
+    Promise(
+        Cause.CANNOT_RESUME,
+        "documented",
+        f"{_DOCS}/python/tutorials/upgrading-workflows",
+        "a process recovers only the workflows of its own application version",
+    ),
+    Promise(
+        Cause.ANSWERS_RACED,
+        "documented",
+        f"{_DOCS}/production/workflow-recovery",
+        "a starting process recovers the pending workflows of its executor id, "
+        "so each process needs an id of its own",
+    ),
+    Promise(
+        Cause.PAUSE_EXPIRED,
+        "documented",
+        _MESSAGES,
+        "recv returns None if no message has come within its time-out, which is 60 s by default",
+    ),
+)
+
+# Either process can be the one to take the workflow that the second has put back in the queue.
+_TWO_PROCESSES = ("concurrent-resume", "race-sweep")
+
+_WORKAROUNDS = (
+    Setting(
+        'application_version="1"',
+        "The default changes with each release of DBOS, which strands the runs under way.",
+    ),
+    Setting(
+        "An executor_id for each live process, which its successor takes over",
+        "By default all share one, and a second process runs the first one's workflows again.",
+    ),
+    Setting("recv(timeout_seconds=86400)", "By default a pause gives up after 60 s."),
+)
+
+_SETTINGS = (
+    Setting(
+        "Messages are polled every 250 ms and children every 50 ms; wake_queue() starts a recovery",
+        "They only shorten waits of a second.",
+    ),
+    Setting('log_level="WARNING"', "It keeps the logs short."),
+    glue(
+        "The private _BACKGROUND_JOBS_INTERVAL_SEC is an hour",
+        "Its job matches no row here, and would tie a sweep's points to the machine's speed.",
+    ),
+    glue(
+        "After an exception, recovery calls rewind_workflow() from the step that raised",
+        "It is the documented way on, since launch() leaves such a workflow in ERROR by design.",
+    ),
+    glue(
+        "The driver polls the store and its own recv() calls, and watches the recovery thread",
+        "DBOS does not announce that a workflow has parked, or was passed over.",
+    ),
+    glue("A parked process ends with os._exit()", "destroy() does not end a thread in recv()."),
+)
 
 
 def _variant(name: str, description: str, lacks: dict[Feature, str], promise: Promise) -> Variant:
@@ -61,7 +121,42 @@ def _variant(name: str, description: str, lacks: dict[Feature, str], promise: Pr
         lacks=lacks,
         promises=(*_GUARANTEES, promise),
         answers_live_runs=True,
+        settings=_WORKAROUNDS,
     )
+
+
+_SEND = replace(
+    _variant(
+        "send",
+        "Plain functions; an answer is a message with no topic and no idempotency key.",
+        lacks=_LACKS | _NO_TOPICS,
+        promise=_EVERY_SEND_IS_A_MESSAGE,
+    ),
+    cures=(
+        Cure(
+            "send each answer with an idempotency_key",
+            "send-once",
+            Cause.ANSWER_MISDIRECTED,
+            ("stale-answer",),
+        ),
+    ),
+)
+
+_DEFAULTS = replace(
+    _SEND,
+    name="defaults",
+    description="As send, with no application_version, executor_id or time-out of its own.",
+    settings=(),
+    promises=(*_SEND.promises, *_DISCLOSED),
+    cures=(
+        *_SEND.cures,
+        Cure("set application_version", "send", Cause.CANNOT_RESUME, ("upgrade", "rollback")),
+        Cure("give each process its own executor_id", "send", Cause.ANSWERS_RACED, _TWO_PROCESSES),
+        Cure("give recv() a longer timeout_seconds", "send", Cause.PAUSE_EXPIRED, ("long-pause",)),
+    ),
+    races=dict.fromkeys(_TWO_PROCESSES, ("duplicate",)),
+    clock_seconds=60,
+)
 
 
 ADAPTER = Adapter(
@@ -71,12 +166,8 @@ ADAPTER = Adapter(
     oldest_release="3.4.0",
     driver="resume_conform.adapters.dbos.driver:DbosDriver",
     variants=(
-        _variant(
-            "send",
-            "Plain functions; an answer is a message with no topic and no idempotency key.",
-            lacks=_LACKS | _NO_TOPICS,
-            promise=_EVERY_SEND_IS_A_MESSAGE,
-        ),
+        _DEFAULTS,
+        _SEND,
         _variant(
             "send-once",
             "Plain functions; an answer is a message with an idempotency key and no topic.",
@@ -90,4 +181,6 @@ ADAPTER = Adapter(
             promise=_TOPICS_ARE_APART,
         ),
     ),
+    settings=_SETTINGS,
+    usual_variant="send",
 )

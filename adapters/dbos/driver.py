@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable
 from concurrent import futures
 
+import dbos._dbos
 import dbos._sys_db_sqlite
 import dbos._workflow_commands
 import sqlalchemy.dialects.sqlite  # noqa: F401  # Once in the fork server, not at every launch.
-from dbos import DBOS, SetWorkflowID, WorkflowStatus
+from dbos import DBOS, DBOSConfig, SetWorkflowID, WorkflowStatus
 
 from resume_conform.adapters.dbos.records import Records, Waits
 from resume_conform.adapters.dbos.workflows import AsyncWorkflow, Workflow, register, register_async
 from resume_conform.adapters.driver import Answer, Outcome, Setup, Stored
 
-Result = futures.Future[list[str]]
+Result = futures.Future[list[str] | None]
 
 RUN = "run"
 
@@ -34,12 +35,16 @@ class DbosDriver:
         self._waits = Waits()
         self._loop = asyncio.get_running_loop()
         self._launched = False
+        self._on_defaults = setup.variant == "defaults"
+        self._recovered = threading.Event()
         self._begin: Callable[[], Result]
         if setup.variant == "async-topics":
             coroutine = register_async("plan", setup.plan, setup.bodies, self._waits)
             self._begin = lambda: asyncio.run_coroutine_threadsafe(_arun(coroutine), self._loop)
         else:
-            function = register("plan", setup.plan, setup.bodies, self._waits)
+            function = register(
+                "plan", setup.plan, setup.bodies, self._waits, patient=not self._on_defaults
+            )
             self._begin = lambda: _run(function)
 
     def start(self) -> Outcome:
@@ -85,18 +90,29 @@ class DbosDriver:
         # DBOS's periodic job for delays and time-outs makes two updates that match no row here.
         # Run it only at launch, so that a sweep finds the same points on a slow machine.
         vars(dbos._workflow_commands)["_BACKGROUND_JOBS_INTERVAL_SEC"] = 3600.0
-        DBOS(
-            config={
-                "name": "resume-conform",
-                "system_database_url": self._records.url,
-                # launch() recovers only its own version, and the default changes with each release.
-                "application_version": "1",
-                "executor_id": f"executor-{self._setup.replica}",
-                "notification_listener_polling_interval_sec": _LISTENER_SECONDS,
-                "log_level": "WARNING",
-            }
-        )
+        config: DBOSConfig = {
+            "name": "resume-conform",
+            "system_database_url": self._records.url,
+            "notification_listener_polling_interval_sec": _LISTENER_SECONDS,
+            "log_level": "WARNING",
+        }
+        if self._on_defaults:
+            self._watch_recovery()
+        else:
+            config["application_version"] = "1"
+            config["executor_id"] = f"executor-{self._setup.replica}"
+        DBOS(config=config)
         DBOS.launch()
+
+    def _watch_recovery(self) -> None:
+        """launch() recovers workflows on a thread, and has no public way to wait for that."""
+        recover = vars(dbos._dbos)["startup_recovery_thread"]
+
+        def recover_and_tell(*arguments: object) -> None:
+            recover(*arguments)
+            self._recovered.set()
+
+        vars(dbos._dbos)["startup_recovery_thread"] = recover_and_tell
 
     def _send(self, workflow_id: str, answer: Answer) -> None:
         variant = self._setup.variant
@@ -117,16 +133,33 @@ class DbosDriver:
         result = result or Result()
         began = time.monotonic()
         while not result.done():
+            recovered = self._recovered.is_set()
             workflows = DBOS.list_workflows(load_input=False, load_output=False)
             if any(w.workflow_id == workflow_id and w.status not in _ACTIVE for w in workflows):
-                return Outcome("done", DBOS.retrieve_workflow(workflow_id).get_result())
+                return _ended(DBOS.retrieve_workflow(workflow_id).get_result())
+            if recovered and (stranded := _of_another_version(workflows)):
+                return stranded
             _wake_queues(workflows)
             parked = [self._records.parked(wait) for wait in list(self._waits)]
             if pauses := [pause for pause in parked if pause]:
                 return Outcome("paused", pauses=pauses)
             # DBOS announces none of this, so poll. Back off, so that a held process looks blocked.
             futures.wait([result], timeout=max(0.01, (time.monotonic() - began) / 4))
-        return Outcome("done", result.result())
+        return _ended(result.result())
+
+
+def _ended(trail: list[str] | None) -> Outcome:
+    if trail is None:
+        return Outcome("refused", detail="recv() had timed out, and the workflow had ended")
+    return Outcome("done", trail)
+
+
+def _of_another_version(workflows: list[WorkflowStatus]) -> Outcome | None:
+    """A workflow that recovery has passed over. Whoever takes one on gives it their version."""
+    if any(w.status == "PENDING" and w.app_version != DBOS.application_version for w in workflows):
+        detail = "launch() left the workflow PENDING under another application version"
+        return Outcome("refused", detail=detail)
+    return None
 
 
 def _wake_queues(workflows: list[WorkflowStatus]) -> None:

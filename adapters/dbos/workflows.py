@@ -13,21 +13,24 @@ from resume_conform.adapters.dbos.records import ROUTER, Waits
 from resume_conform.adapters.driver import Bodies
 from resume_conform.adapters.plan import Approval, Branch, Loop, Nested, Parallel, Plan, Step
 
-Workflow = Callable[[], list[str]]
+Workflow = Callable[[], list[str] | None]
+"""It returns None if a pause timed out."""
 AsyncWorkflow = Callable[[], Coroutine[Any, Any, list[str]]]
 
-# By default recv gives up after a minute, and then returns None as if that were the message.
 _RECV_TIMEOUT_SECONDS = 86_400
 
 # A recovered parent polls for its child's result, by default once a second.
 _POLL_SECONDS = 0.05
 
 
-def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
+def register(name: str, plan: Plan, bodies: Bodies, waits: Waits, *, patient: bool) -> Workflow:
     """Register a workflow of plain functions, whose pauses have no topic."""
+    timeout = {"timeout_seconds": _RECV_TIMEOUT_SECONDS} if patient else {}
     steps = shapes_of(plan, Step)
     nested = (shape for shape in plan if isinstance(shape, Nested))
-    children = {s: register(f"{name}.{s.name}", s.plan, bodies, waits) for s in nested}
+    children = {
+        s: register(f"{name}.{s.name}", s.plan, bodies, waits, patient=patient) for s in nested
+    }
 
     def run(step: Step | Approval | Loop, trail: list[str], answers: Any = None) -> str:
         body = partial(bodies.run, step, trail, answers=answers, output=output_for(step, trail))
@@ -39,7 +42,7 @@ def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
         return run(steps[step_name], trail)
 
     @DBOS.workflow(name=name)
-    def workflow() -> list[str]:
+    def workflow() -> list[str] | None:
         trail: list[str] = []
         received = count()
         for shape in plan:
@@ -52,7 +55,9 @@ def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
                     answers = {}
                     for ask in asks:
                         with waits.at(ask, topic=None, received=next(received)):
-                            answers[ask] = DBOS.recv(timeout_seconds=_RECV_TIMEOUT_SECONDS)
+                            answers[ask] = DBOS.recv(None, **timeout)
+                        if answers[ask] is None:  # The guide tests for a time-out in this way.
+                            return None
                     trail.append(run(shape, trail, answers))
                 case Parallel():
                     handles = [DBOS.start_workflow(sibling, s.name, trail[:]) for s in shape.steps]
@@ -65,7 +70,9 @@ def register(name: str, plan: Plan, bodies: Bodies, waits: Waits) -> Workflow:
                     trail.append(run(steps[chosen], trail))
                 case Nested():
                     child = DBOS.start_workflow(children[shape])
-                    trail += child.get_result(polling_interval_sec=_POLL_SECONDS)
+                    if (added := child.get_result(polling_interval_sec=_POLL_SECONDS)) is None:
+                        return None
+                    trail += added
         return trail
 
     return workflow

@@ -1,6 +1,6 @@
 """Google's Agent Development Kit: a Workflow and an LlmAgent, each in a resumable App."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
 from resume_conform.ledger.causes import Cause, Promise
 
 _SQLITE, _MEMORY = Backend("sqlite"), Backend("memory", "memory")
@@ -11,6 +11,8 @@ _RECOVER = "runner.run_async(user_id=..., session_id=..., invocation_id=...)"
 _NO_CHECKPOINTS = {
     Feature.CHECKPOINT_ADDRESS: "An answer names an invocation and a call, and no checkpoint."
 }
+
+_WRITES = ("by assignment", "in place")
 
 _RESUME = "https://adk.dev/runtime/resume/#how-it-works"
 _AT_LEAST_ONCE = "a resume can run a tool more than once, so the tool should guard against that"
@@ -45,6 +47,14 @@ ADAPTER = Adapter(
             (_SQLITE, _POSTGRES, _MEMORY),
             _RECOVER,
             lacks=_NO_CHECKPOINTS,
+            writes=_WRITES,
+            settings=(
+                Setting("RequestInput(response_schema=str)", "wrong-answer tests a declared type."),
+                Setting(
+                    "rerun_on_resume=True on a node that asks twice",
+                    "Without it a node is not run again, and so can ask only once.",
+                ),
+            ),
         ),
         Variant(
             "llm-agent",
@@ -60,7 +70,35 @@ ADAPTER = Adapter(
             },
             promises=_TOOL_PROMISES,
             stores_siblings_together=True,
+            writes=_WRITES,
+            settings=(
+                Setting(
+                    'A sub-agent has mode="single_turn", or "task" if it pauses',
+                    "ADK recommends that over AgentTool, and rules out input in a single turn.",
+                ),
+                glue(
+                    "The model is a script that calls the first tool that has no result yet",
+                    "It has no state, so it repeats a call only if ADK hides the result.",
+                ),
+            ),
         ),
     ),
     environment={"OTEL_SDK_DISABLED": "true"},
+    settings=(
+        Setting("ResumabilityConfig(is_resumable=True)", "The resume guide requires it."),
+        Setting(
+            "Runner(auto_create_session=True)",
+            "It stands for the create_session call that a run otherwise needs before it starts.",
+        ),
+        Setting("state_schema", "CV tests a declared schema."),
+        Setting("OTEL_SDK_DISABLED", "It turns tracing off."),
+        glue(
+            "How a call ended is read from the session, and one with no events is started again",
+            "run_async has no result, and such a session has no invocation to resume.",
+        ),
+        glue(
+            "Parallel steps and sub-workflows have their own state keys, joined afterwards",
+            "A session has one flat state, in which the last write to a key wins.",
+        ),
+    ),
 )

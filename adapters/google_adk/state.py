@@ -38,10 +38,12 @@ class Trail:
         self, bodies: Bodies, step: Step | Approval | Loop, context: Context, **given: Any
     ) -> str:
         def write(token: str) -> None:
-            # ADK checks an assignment against the schema, but not a change made in place.
             context.state[self.key] = [*tokens(context.state, self.key, *self.joins), token]
 
-        return await bodies.arun(step, self.read(context), write=write, **given)
+        def spoil() -> None:
+            context.state[self.key].append(None)
+
+        return await bodies.arun(step, self.read(context), write=write, spoil=spoil, **given)
 
 
 def own_key(shape: Step | Nested) -> str:

@@ -1,7 +1,10 @@
 """LangGraph: the graph API and the functional API, on its own checkpointers."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from dataclasses import replace
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
 from resume_conform.adapters.langgraph import promises
+from resume_conform.ledger.causes import Cause, Cure
 
 _SQLITE = ("langgraph-checkpoint-sqlite",)
 _POSTGRES = ("langgraph-checkpoint-postgres", "psycopg[binary]")
@@ -25,6 +28,41 @@ _UNTYPED = {
     "<1.2.12": {Feature.TYPED_ANSWERS: "Before 1.2.12, interrupt() takes no response_schema."}
 }
 
+_SYNC = Setting(
+    'durability="sync"', "By default the next step runs while the last is still being stored."
+)
+_TYPED_STATE = Setting(
+    "The state is a pydantic model",
+    "CV tests a declared schema, and LangGraph checks no other kind.",
+)
+
+_SWEEPS = ("store-sweep", "random-kills")
+# The store is written from background threads, so a point of a sweep can fall on another write.
+_MAY_RUN_AHEAD = dict.fromkeys(_SWEEPS, ("duplicate",))
+
+_BY_ID = Cure(
+    "key each answer by its interrupt's id, as Command(resume={id: value})",
+    "graph-by-id",
+    Cause.ANSWER_MISDIRECTED,
+    ("stale-answer", "two-pauses-one-step"),
+)
+_BE_SYNC = Cure(
+    'pass durability="sync"', "graph", Cause.RAN_AHEAD, ("crash-before-write", *_SWEEPS)
+)
+
+_GRAPH = Variant(
+    "graph",
+    'StateGraph with durability="sync" and plain resume values.',
+    _BACKENDS,
+    _RECOVER,
+    lacks=_NO_OUTPUT | _NO_KEYS,
+    lacks_in=_UNTYPED,
+    promises=promises.GRAPH_SYNC,
+    settings=(_SYNC, _TYPED_STATE),
+    cures=(_BY_ID,),
+    writes=("in the update that it returned", "in place"),
+)
+
 ADAPTER = Adapter(
     name="langgraph",
     distribution="langgraph",
@@ -32,47 +70,40 @@ ADAPTER = Adapter(
     oldest_release="0.6.11",
     driver="resume_conform.adapters.langgraph.driver:make_driver",
     variants=(
-        Variant(
-            "graph",
-            'StateGraph with durability="sync" and plain resume values.',
-            _BACKENDS,
-            _RECOVER,
-            lacks=_NO_OUTPUT | _NO_KEYS,
-            lacks_in=_UNTYPED,
-            promises=promises.GRAPH_SYNC,
-        ),
-        Variant(
-            "graph-by-id",
-            'StateGraph with durability="sync" and resume values keyed by interrupt id.',
-            _BACKENDS,
-            _RECOVER,
-            lacks=_NO_OUTPUT,
-            lacks_in=_UNTYPED,
-            promises=promises.GRAPH_SYNC,
-        ),
-        Variant(
-            "graph-async",
-            "StateGraph with the default durability, which stores a step while the next runs.",
-            _BACKENDS,
-            _RECOVER,
-            lacks=_NO_OUTPUT | _NO_KEYS,
-            lacks_in=_UNTYPED,
+        replace(
+            _GRAPH,
+            name="graph-async",
+            description="StateGraph on the default durability: a step is stored as the next runs.",
             promises=promises.GRAPH_ASYNC,
+            settings=(_TYPED_STATE,),
+            cures=(_BY_ID, _BE_SYNC),
+            races=_MAY_RUN_AHEAD,
         ),
-        Variant(
-            "graph-exit",
-            'StateGraph with durability="exit", which stores a run only when it stops.',
-            _BACKENDS,
-            _RECOVER,
+        _GRAPH,
+        replace(
+            _GRAPH,
+            name="graph-by-id",
+            description='StateGraph with durability="sync" and answers keyed by interrupt id.',
+            lacks=_NO_OUTPUT,
+            cures=(),
+        ),
+        replace(
+            _GRAPH,
+            name="graph-exit",
+            description='StateGraph with durability="exit", which stores a run only when it stops.',
             lacks={
                 Feature.MID_RUN_WRITES: (
                     'With durability="exit" nothing is stored until the run ends, fails or pauses.'
                 ),
-                **_NO_OUTPUT,
-                **_NO_KEYS,
+                **_GRAPH.lacks,
             },
-            lacks_in=_UNTYPED,
             promises=promises.GRAPH_EXIT,
+            settings=(Setting('durability="exit"', "It is the mode under test."), _TYPED_STATE),
+            cures=(
+                _BY_ID,
+                _BE_SYNC,
+                replace(_BE_SYNC, cause=Cause.ANSWER_LOST, scenarios=("crash-after-answer",)),
+            ),
         ),
         Variant(
             "functional",
@@ -86,8 +117,22 @@ ADAPTER = Adapter(
             lacks_in=_UNTYPED,
             promises=promises.FUNCTIONAL,
             supports=(Feature.REPEATED_STEP,),
+            settings=(_SYNC,),
+            races=_MAY_RUN_AHEAD,
         ),
     ),
     environment={"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"},
     runs_by_default=True,
+    settings=(
+        Setting(
+            "interrupt(response_schema=str), from 1.2.12", "wrong-answer tests a declared type."
+        ),
+        Setting("LANGSMITH_TRACING, LANGCHAIN_TRACING_V2", "They turn tracing off."),
+        glue(
+            "A sub-workflow is invoked from a node or entrypoint",
+            "As a node itself, a subgraph would duplicate its parent's entries even with no crash.",
+        ),
+        glue("On PostgreSQL, every process calls setup() first", "A service does so as it starts."),
+    ),
+    usual_variant="graph",
 )

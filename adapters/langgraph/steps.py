@@ -1,7 +1,8 @@
 """Runs one step of a plan and returns the tokens that it adds. Graph nodes and tasks share this."""
 
 import inspect
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from langgraph.types import interrupt
 
@@ -17,19 +18,21 @@ _TYPED: dict[str, Any] = (
 
 
 def run_step(bodies: Bodies, step: Work, trail: list[str], output: object = None) -> list[str]:
+    run = partial(bodies.run, spoil=partial(trail.append, cast(str, None)))
     if not isinstance(step, Approval):
-        return [bodies.run(step, trail, output=output)]
-    tokens = [bodies.run(step.before, trail)] if step.before else []
-    return [*tokens, bodies.run(step, [*trail, *tokens], answers=_ask(step))]
+        return [run(step, trail, output=output)]
+    tokens = [run(step.before, trail)] if step.before else []
+    return [*tokens, run(step, [*trail, *tokens], answers=_ask(step))]
 
 
 async def arun_step(
     bodies: Bodies, step: Work, trail: list[str], output: object = None
 ) -> list[str]:
+    run = partial(bodies.arun, spoil=partial(trail.append, cast(str, None)))
     if not isinstance(step, Approval):
-        return [await bodies.arun(step, trail, output=output)]
-    tokens = [await bodies.arun(step.before, trail)] if step.before else []
-    return [*tokens, await bodies.arun(step, [*trail, *tokens], answers=_ask(step))]
+        return [await run(step, trail, output=output)]
+    tokens = [await run(step.before, trail)] if step.before else []
+    return [*tokens, await run(step, [*trail, *tokens], answers=_ask(step))]
 
 
 def _ask(approval: Approval) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """LlamaIndex Workflows: snapshots that the application saves, and the workflow server."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
-from resume_conform.ledger.causes import Cause, Promise
+from dataclasses import replace
+
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
+from resume_conform.ledger.causes import Cause, Cure, Promise
 
 _DOCS = "https://developers.llamaindex.ai/python/llamaagents/workflows"
 
@@ -13,9 +15,6 @@ _LACKS = {
     Feature.FORK: "No call marks a restored run as a new branch and not a repeat.",
     Feature.NESTED: _NO_SUB_WORKFLOWS,
     Feature.NESTED_PAUSE: _NO_SUB_WORKFLOWS,
-    Feature.RETRY_AFTER_ERROR: (
-        "An exception that no retry policy or error handler takes ends the run for good."
-    ),
 }
 
 _FINISHED_STEPS_STAY = Promise(
@@ -37,7 +36,103 @@ _REQUIREMENTS_ROUTE = Promise(
     "the requirements of wait_for_event steer each response to the waiter that it is meant for",
 )
 
-_RESTORE = "workflow.run(ctx=Context.from_dict(workflow, snapshot))"
+_NO_TIME_OUTS = Setting(
+    "timeout=None on the workflow and on wait_for_event",
+    "By default a run that is alive fails after 45 s, even while it waits for an answer.",
+)
+_ONE_WORKER = Setting(
+    "@step(num_workers=1) on the step that takes an answer",
+    "By default a step has four workers, so that two answers are acted on at once.",
+)
+_SERVER_SETTINGS = (
+    Setting(
+        "persistence_backoff=[0, 0]",
+        "It keeps the default two retries of a failed write, without their 3.5 s of waiting.",
+    ),
+    glue(
+        "The driver awaits the start-up's resume task, and the run, inside the process",
+        "The HTTP API does not show that a run was skipped, or died of a failing store.",
+    ),
+)
+
+
+def _one_worker(variant: str, *scenarios: str) -> Cure:
+    change = "put @step(num_workers=1) on the step that takes the answer, and ask only once in it"
+    return Cure(change, variant, Cause.ANSWERS_RACED, scenarios)
+
+
+def _with_one_worker(variant: Variant) -> Variant:
+    return replace(
+        variant,
+        name=f"{variant.name}-one-worker",
+        description=f"As {variant.name}, with one worker for the step that takes an answer.",
+        settings=(_ONE_WORKER, *variant.settings),
+        cures=(),
+    )
+
+
+_SNAPSHOT = Variant(
+    "snapshot",
+    "Context snapshots after every step; one step asks and another takes the answer.",
+    backends=(Backend("json"),),
+    recover_call="workflow.run(ctx=Context.from_dict(workflow, snapshot))",
+    lacks={
+        **_LACKS,
+        Feature.TWO_PAUSES_IN_A_STEP: "A step asks by returning, so it can ask only once.",
+    },
+    promises=(_FINISHED_STEPS_STAY,),
+    application_owns_store=True,
+    answers_live_runs=True,
+    writes=("in place", "by assignment"),
+    settings=(
+        _NO_TIME_OUTS,
+        glue(
+            "The context is saved to a file when a step stops or asks, unless the run has failed",
+            "It is the guide's checkpoint loop. After an exception, the last snapshot is resumed.",
+        ),
+        glue(
+            "A saved context that has ended is not run",
+            "Running it is the documented way to begin a new run with the old state.",
+        ),
+        glue(
+            "An event that no step takes follows each answer, and the question is saved too",
+            "A restored run does not ask again, and does not reliably say that it is idle.",
+        ),
+    ),
+    cures=(_one_worker("snapshot-one-worker", "conflicting-answers"),),
+)
+
+_SERVER = Variant(
+    "server",
+    "WorkflowServer with its 30 s start-up grace set to zero; pauses in wait_for_event.",
+    backends=(Backend("sqlite"),),
+    recover_call="await server.start()",
+    lacks={
+        **_LACKS,
+        Feature.CHECKPOINT_ADDRESS: "An event goes to a run, not to a checkpoint of it.",
+        Feature.SHARED_STORE: "The docs offer the SQLite store for one server process.",
+        Feature.RETRY_AFTER_ERROR: "The server marks the run as failed, and has no call to go on.",
+    },
+    promises=(_WAITING_STEPS_REPLAY, _REQUIREMENTS_ROUTE),
+    requires=("llama-agents-server",),
+    answers_live_runs=True,
+    writes=_SNAPSHOT.writes,
+    settings=(
+        _NO_TIME_OUTS,
+        Setting(
+            "The constant RESUME_FRESH_HANDLER_GRACE is patched to zero",
+            "By default a starting server skips runs under 30 s old, and does not return to them.",
+        ),
+        *_SERVER_SETTINGS,
+    ),
+    cures=(_one_worker("server-one-worker", "concurrent-resume", "conflicting-answers"),),
+)
+
+_NO_GRACE = "patch RESUME_FRESH_HANDLER_GRACE to zero, for which the server has no option"
+_YOUNG_RUNS = """
+    crash-after-write crash-after-effect crash-twice parallel-crash loop-crash branch-crash
+    output-after-crash crash-after-state-write pause-after-crash crash-before-write store-fails
+    idle-after-restart"""
 
 ADAPTER = Adapter(
     name="llamaindex",
@@ -46,43 +141,53 @@ ADAPTER = Adapter(
     oldest_release="0.14.16",
     driver="resume_conform.adapters.llamaindex.driver:create",
     variants=(
-        Variant(
-            "snapshot",
-            "Context snapshots after every step; one step asks and another takes the answer.",
-            backends=(Backend("json"),),
-            recover_call=_RESTORE,
-            lacks={
-                **_LACKS,
-                Feature.TWO_PAUSES_IN_A_STEP: "A step asks by returning, so it can ask only once.",
-            },
-            promises=(_FINISHED_STEPS_STAY,),
-            application_owns_store=True,
-            answers_live_runs=True,
+        replace(
+            _SERVER,
+            name="server-defaults",
+            description="WorkflowServer with its own time-outs and start-up grace.",
+            settings=_SERVER_SETTINGS,
+            cures=(
+                *_SERVER.cures,
+                Cure(
+                    "pass timeout=None to the workflow",
+                    "server",
+                    Cause.PAUSE_EXPIRED,
+                    ("long-pause",),
+                ),
+                Cure(_NO_GRACE, "server", Cause.CANNOT_RESUME, tuple(_YOUNG_RUNS.split())),
+                Cure(_NO_GRACE, "server", Cause.ANSWER_LOST, ("crash-after-answer",)),
+                Cure(_NO_GRACE, "server", Cause.FINISHED_STEP_RERAN, ("crash-after-answer",)),
+            ),
+            clock_seconds=30,
         ),
-        Variant(
-            "snapshot-wait",
-            "Context snapshots after every step; a step pauses in wait_for_event.",
-            backends=(Backend("json"),),
-            recover_call=_RESTORE,
+        _SNAPSHOT,
+        replace(
+            _SNAPSHOT,
+            name="snapshot-wait",
+            description="Context snapshots after every step; a step pauses in wait_for_event.",
             lacks=_LACKS,
             promises=(_FINISHED_STEPS_STAY, _WAITING_STEPS_REPLAY, _REQUIREMENTS_ROUTE),
-            application_owns_store=True,
-            answers_live_runs=True,
+            cures=(
+                *_SNAPSHOT.cures,
+                Cure(
+                    "ask in one step, and take the answer in another",
+                    "snapshot",
+                    Cause.REPEATED_BEFORE_PAUSE,
+                    ("effect-before-pause",),
+                ),
+            ),
         ),
-        Variant(
-            "server",
-            "WorkflowServer with its 30 s start-up grace set to zero; pauses in wait_for_event.",
-            backends=(Backend("sqlite"),),
-            recover_call="await server.start()",
+        _SERVER,
+        _with_one_worker(_SNAPSHOT),
+        replace(
+            _with_one_worker(_SERVER),
             lacks={
-                **_LACKS,
-                Feature.CHECKPOINT_ADDRESS: "An event goes to a run, not to a checkpoint of it.",
-                Feature.SHARED_STORE: "The docs offer the SQLite store for one server process.",
+                **_SERVER.lacks,
+                Feature.TWO_PAUSES_IN_A_STEP: "With one worker, a restarted server does not "
+                "take the answer to a step's second wait, even with no fault.",
             },
-            promises=(_WAITING_STEPS_REPLAY, _REQUIREMENTS_ROUTE),
-            requires=("llama-agents-server",),
-            answers_live_runs=True,
         ),
     ),
     runs_by_default=True,
+    usual_variant="snapshot",
 )

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, cast
 
 from workflows import Context, Workflow, step
 from workflows.events import Event, StartEvent, StopEvent
@@ -16,9 +16,13 @@ from resume_conform.adapters.plan import Approval, Branch, Loop, Parallel, Plan,
 Kinds = Sequence[type[Event]]
 
 
-def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
-    """With `waits` an approval is one step that calls wait_for_event, and otherwise two steps."""
-    compiler = _Compiler(bodies, last=plan[-1])
+def compile_plan(plan: Plan, bodies: Bodies, variant: str) -> Workflow:
+    compiler = _Compiler(
+        bodies,
+        last=plan[-1],
+        timeout={} if variant == "server-defaults" else {"timeout": None},
+        approving={"num_workers": 1} if variant.endswith("one-worker") else {},
+    )
     inputs: Kinds = [StartEvent]
     for previous, shape in zip((None, *plan), plan, strict=False):
         match shape:
@@ -30,14 +34,18 @@ def compile_plan(plan: Plan, bodies: Bodies, *, waits: bool) -> Workflow:
                 inputs = compiler.loop(shape, inputs)
             case Branch():
                 inputs = compiler.branch(shape, inputs)
-            case Approval() if waits:
+            case Approval() if waits_in_a_step(variant):
                 inputs = compiler.waiting_approval(shape, inputs)
             case Approval():
                 inputs = compiler.two_step_approval(shape, inputs)
             case _:
                 raise NotImplementedError(f"LlamaIndex Workflows has nothing like {shape}")
-    # The default of 45 s would also run while a step is held or an answer is awaited.
-    return compiler.workflow(timeout=None)
+    return compiler.workflow(**compiler.timeout)
+
+
+def waits_in_a_step(variant: str) -> bool:
+    """Whether an approval is one step that calls wait_for_event, and not two steps."""
+    return variant == "snapshot-wait" or variant.startswith("server")
 
 
 async def _trail(ctx: Context[State]) -> list[str]:
@@ -49,16 +57,26 @@ async def _append(ctx: Context[State], *tokens: str) -> None:
         state.trail.extend(tokens)
 
 
+async def _assign_none(ctx: Context[State]) -> None:
+    async with ctx.store.edit_state() as state:
+        state.trail = [*state.trail, cast(str, None)]
+
+
 class _Compiler:
     """Each method adds the steps of one shape and returns the events that leave it."""
 
-    def __init__(self, bodies: Bodies, last: object) -> None:
+    def __init__(
+        self, bodies: Bodies, last: object, timeout: dict[str, Any], approving: dict[str, Any]
+    ) -> None:
+        """The two tables are options: of the workflow and its waits, and of an approving step."""
+
         class Compiled(Workflow):
             pass
 
         self.workflow = Compiled
         self._bodies = bodies
         self._last = last
+        self.timeout, self._approving = timeout, approving
 
     def plain(self, shape: Step, inputs: Kinds, *, joins: bool = False) -> Kinds:
         async def run(ctx: Context[State], ev: Event) -> Event | None:
@@ -103,14 +121,20 @@ class _Compiler:
 
         # No name in a plan begins with an underscore.
         self._add(f"_ask_{shape.name}", ask, inputs, [Question])
-        return self._add(shape.name, act, [subtype(Reply, pause)], [self._exit(shape)])
+        return self._add(
+            shape.name, act, [subtype(Reply, pause)], [self._exit(shape)], **self._approving
+        )
 
     def waiting_approval(self, shape: Approval, inputs: Kinds) -> Kinds:
         async def run(ctx: Context[State], ev: Event) -> Event:
             # A waiting step starts over, so it changes the state only after its last wait.
             early = []
             if shape.before:
-                early.append(await self._bodies.arun(shape.before, await _trail(ctx)))
+                early.append(
+                    await self._bodies.arun(
+                        shape.before, await _trail(ctx), spoil=partial(_assign_none, ctx)
+                    )
+                )
             answers = {}
             for pause in shape.asks:
                 reply = await ctx.wait_for_event(
@@ -118,19 +142,20 @@ class _Compiler:
                     waiter_event=Question(pause=pause),
                     waiter_id=pause,
                     requirements={"pause": pause},
-                    timeout=None,
+                    **self.timeout,
                 )
                 answers[pause] = reply.response
             trail = await _trail(ctx) + early
             write = partial(_append, ctx, *early)
-            token = await self._bodies.arun(shape, trail, answers=answers, write=write)
+            spoil = partial(_assign_none, ctx)
+            token = await self._bodies.arun(shape, trail, answers=answers, write=write, spoil=spoil)
             return self._leave(shape, token)
 
-        return self._add(shape.name, run, inputs, [self._exit(shape)])
+        return self._add(shape.name, run, inputs, [self._exit(shape)], **self._approving)
 
     async def _work(self, ctx: Context[State], shape: Step | Approval | Loop, **given: Any) -> str:
-        trail = await _trail(ctx)
-        return await self._bodies.arun(shape, trail, write=partial(_append, ctx), **given)
+        write, spoil = partial(_append, ctx), partial(_assign_none, ctx)
+        return await self._bodies.arun(shape, await _trail(ctx), write=write, spoil=spoil, **given)
 
     def _exit(self, shape: Step | Approval | Loop) -> type[Event]:
         return StopEvent if shape is self._last else subtype(Passed, f"from_{shape.name}")
@@ -139,7 +164,12 @@ class _Compiler:
         return StopEvent(result=token) if shape is self._last else self._exit(shape)(output=token)
 
     def _add(
-        self, name: str, function: Callable[..., Awaitable[Any]], inputs: Kinds, outputs: Kinds
+        self,
+        name: str,
+        function: Callable[..., Awaitable[Any]],
+        inputs: Kinds,
+        outputs: Kinds,
+        **options: Any,
     ) -> Kinds:
         # The framework wires steps together from their names and annotations.
         function.__name__ = name
@@ -148,5 +178,5 @@ class _Compiler:
             "ev": reduce(operator.or_, inputs),
             "return": reduce(operator.or_, outputs),
         }
-        step(workflow=self.workflow)(function)
+        step(workflow=self.workflow, **options)(function)
         return outputs

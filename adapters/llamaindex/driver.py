@@ -16,7 +16,7 @@ preimport(
 
 
 def create(setup: Setup) -> Driver:
-    if setup.variant == "server":
+    if setup.variant.startswith("server"):
         from resume_conform.adapters.llamaindex.server import ServerDriver
 
         return ServerDriver(setup)

@@ -21,7 +21,8 @@ WORKFLOW = "plan"
 class ServerDriver:
     def __init__(self, setup: Setup) -> None:
         self._path = setup.store / "workflows.sqlite"
-        self._workflow = compile_plan(setup.plan, setup.bodies, waits=True)
+        self._workflow = compile_plan(setup.plan, setup.bodies, setup.variant)
+        self._on_defaults = setup.variant == "server-defaults"
         self._journal = Journal(self._path, setup.plan)
         self._server: WorkflowServer | None = None
 
@@ -50,11 +51,9 @@ class ServerDriver:
     async def _serve(self) -> WorkflowServer:
         """Start this process's server, which resumes the runs that were interrupted."""
         if self._server is None:
-            # A starting server skips runs younger than this, and has no option for it.
-            # At zero it acts as it would on a restart 30 s later.
-            vars(llama_agents.server.server)["RESUME_FRESH_HANDLER_GRACE"] = timedelta(0)
+            if not self._on_defaults:
+                vars(llama_agents.server.server)["RESUME_FRESH_HANDLER_GRACE"] = timedelta(0)
             self._store = SqliteWorkflowStore(str(self._path))
-            # As many retries as by default, without the 3.5 s between them.
             self._server = WorkflowServer(workflow_store=self._store, persistence_backoff=[0, 0])
             self._server.add_workflow(WORKFLOW, self._workflow, [Question, Reply])
             await self._server.start()

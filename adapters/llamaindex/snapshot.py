@@ -10,7 +10,7 @@ from workflows.handler import WorkflowHandler
 
 from resume_conform.adapters.common import LATEST, NOTHING_SAVED, JsonSnapshots
 from resume_conform.adapters.driver import Answer, Outcome, Pause, Setup, Stored
-from resume_conform.adapters.llamaindex.compiler import compile_plan
+from resume_conform.adapters.llamaindex.compiler import compile_plan, waits_in_a_step
 from resume_conform.adapters.llamaindex.events import NO_SUCH_PAUSE, Question, Reply, subtype
 from resume_conform.adapters.llamaindex.state import State, read_state
 
@@ -25,8 +25,8 @@ class Marker(Event):
 
 class SnapshotDriver:
     def __init__(self, setup: Setup) -> None:
-        self._waits = setup.variant == "snapshot-wait"
-        self._workflow = compile_plan(setup.plan, setup.bodies, waits=self._waits)
+        self._waits = waits_in_a_step(setup.variant)
+        self._workflow = compile_plan(setup.plan, setup.bodies, setup.variant)
         self._snapshots = JsonSnapshots(setup.store)
         self._live: tuple[WorkflowHandler, asyncio.Task[Outcome]] | None = None
         self._asked: str | None = None
@@ -93,11 +93,15 @@ class SnapshotDriver:
                         return Outcome("refused", detail="the run is idle and has asked nothing")
                     return Outcome("paused", pauses=[Pause(self._asked, f"at-{self._asked}")])
         await handler
+        self._save(handler, ended=True)
         return Outcome("done", (await handler.ctx.store.get_state()).trail)
 
-    def _save(self, handler: WorkflowHandler, *names: str) -> None:
-        # A restored run does not ask again, so the question is kept for the report.
-        self._snapshots.save({"context": handler.ctx.to_dict(), "asked": self._asked}, *names)
+    def _save(self, handler: WorkflowHandler, *names: str, ended: bool = False) -> None:
+        """A failed run is not saved, so that its last running snapshot is the one to recover."""
+        context = handler.ctx.to_dict()
+        if context["is_running"] or ended:
+            # A restored run does not ask again, so the question is kept for the report.
+            self._snapshots.save({"context": context, "asked": self._asked}, *names)
 
     def _restore(self, name: str) -> Context[Any] | None:
         saved = self._snapshots.load(name)

@@ -1,6 +1,6 @@
 """OpenAI Agents SDK: a RunState that the application saves whenever the run has stopped."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
 from resume_conform.ledger.causes import Cause, Promise
 
 _APPROVALS = "https://openai.github.io/openai-agents-python/human_in_the_loop/"
@@ -21,6 +21,8 @@ _PROMISES = (
         "a decision holds for the one tool call that it was made on",
     ),
 )
+
+_WRITES = ("in the plain data that it returned", "in place, in the model that it returned")
 
 _LACKS = {
     Feature.TYPED_ANSWERS: "A call is approved or rejected; the answer has no value to be typed.",
@@ -48,6 +50,7 @@ ADAPTER = Adapter(
             },
             promises=_PROMISES,
             application_owns_store=True,
+            writes=_WRITES,
         ),
         Variant(
             name="streamed",
@@ -60,7 +63,35 @@ ADAPTER = Adapter(
             application_owns_store=True,
             stores_siblings_together=True,
             stores_nested_together=True,
+            writes=_WRITES,
+            settings=(
+                glue(
+                    'cancel(mode="after_turn") in every turn; each turn and decision is saved',
+                    "Apart from a pause, only such a stop gives a state that can be resumed.",
+                ),
+            ),
         ),
     ),
     environment={"OPENAI_AGENTS_DISABLE_TRACING": "1"},
+    settings=(
+        Setting("max_turns=30", "The default of 10 would end a long plan; each step takes a turn."),
+        Setting(
+            "failure_error_function=None",
+            "By default a tool's exception becomes text for the model, and no run fails.",
+        ),
+        Setting("output_type on each tool", "It is the schema that CV tests."),
+        Setting(
+            "OPENAI_AGENTS_DISABLE_TRACING, and a trace provider with no exporter",
+            "They turn tracing off.",
+        ),
+        glue(
+            "The RunState is saved to a file, atomically and with no lock, with the final output",
+            "The SDK has no store, and no public way to ask whether a state's run has ended.",
+        ),
+        glue(
+            "The model is a script that calls the first tool with no output in the transcript",
+            "It has no state, so a lost output shows as a repeat. Its call ids are random.",
+        ),
+        glue("A no is acted on by a second tool", "A rejected tool never runs."),
+    ),
 )

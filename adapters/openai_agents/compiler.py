@@ -1,6 +1,7 @@
 """Compiles a plan to agents: a step is a function tool, and a branch is a handoff."""
 
 from collections.abc import Callable, Iterator
+from typing import Any, cast
 
 from agents import Agent, Tool, function_tool
 
@@ -30,22 +31,33 @@ def compile_plan(name: str, plan: Plan, bodies: Bodies) -> Agent[None]:
     return agent
 
 
+async def _fire(
+    bodies: Bodies, step: Step | Approval | Loop, trail: list[str | None], **given: Any
+) -> dict[str, list[str]] | Output:
+    """A tool returns plain data, or else a model that it has changed in place."""
+    spoilt = Output(tokens=[])
+    token = await bodies.arun(
+        step, trail, spoil=lambda: spoilt.tokens.append(cast(str, None)), **given
+    )
+    return spoilt if spoilt.tokens else {"tokens": [token]}
+
+
 def _step_tool(step: Step | Loop, bodies: Bodies) -> Tool:
-    async def run(trail: list[str | None], output: str | None) -> dict[str, list[str]]:
-        return {"tokens": [await bodies.arun(step, trail, output=output)]}
+    async def run(trail: list[str | None], output: str | None) -> object:
+        return await _fire(bodies, step, trail, output=output)
 
     return _tool(step.name, run)
 
 
 def _approval_tools(approval: Approval, bodies: Bodies) -> Iterator[Tool]:
-    async def act(trail: list[str | None], answers: list[str]) -> dict[str, list[str]]:
+    async def act(trail: list[str | None], answers: list[str]) -> object:
         by_pause = dict(zip(approval.asks, answers, strict=True))
-        return {"tokens": [await bodies.arun(approval, trail, answers=by_pause)]}
+        return await _fire(bodies, approval, trail, answers=by_pause)
 
-    async def act_once_approved(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
+    async def act_once_approved(ask: str, trail: list[str | None]) -> object:
         return await act(trail, [APPROVED])
 
-    async def confirm(ask: str, trail: list[str | None]) -> dict[str, list[str]]:
+    async def confirm(ask: str, trail: list[str | None]) -> object:
         return {"tokens": []}
 
     once_approved = act_once_approved if len(approval.asks) == 1 else confirm
@@ -61,6 +73,5 @@ def _tool(name: str, function: Callable[..., object], *, needs_approval: bool = 
         name_override=name,
         needs_approval=needs_approval,
         output_type=Output,
-        # By default an exception becomes text for the model, and the run goes on.
         failure_error_function=None,
     )

@@ -1,6 +1,6 @@
 """pydantic-graph 1.x: the `BaseNode` graph with its file persistence."""
 
-from resume_conform.adapters.declaration import Adapter, Backend, Feature, Variant
+from resume_conform.adapters.declaration import Adapter, Backend, Feature, Setting, Variant, glue
 
 _NO_SUBGRAPHS = "A graph cannot be a node of another graph, and each store holds one run."
 _BETWEEN_NODES = "A run pauses between nodes, never inside one."
@@ -26,6 +26,7 @@ FILE = Variant(
         Feature.CHECKPOINT_ADDRESS: "No call resumes from a snapshot chosen by its id.",
         Feature.FORK: "No call branches a stored run.",
     },
+    writes=("in place", "by assignment"),
 )
 
 ADAPTER = Adapter(
@@ -41,4 +42,19 @@ ADAPTER = Adapter(
         ">=2.0.0.dev0": "pydantic-graph 2.0 removed state persistence, so no run can be resumed.",
     },
     runs_by_default=True,
+    settings=(
+        Setting("LOGFIRE_SEND_TO_LOGFIRE", "It turns telemetry off."),
+        glue(
+            "The 1 s limit on taking the store's lock runs only if another process has the lock",
+            "Otherwise a hold, or a busy machine, would use it up and decide how a race comes out.",
+        ),
+        glue(
+            "A run stops at a marker node, and an answer goes to whatever load_next() returns",
+            "The guide pauses in this way, and does not look at the loaded node either.",
+        ),
+        glue(
+            "An answer is refused if load_next() returns None",
+            "The guide's example begins a new run there, which would repeat every effect.",
+        ),
+    ),
 )

@@ -1,6 +1,8 @@
 """The documented calls that start, recover, answer and read a run."""
 
+import math
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,17 @@ UNCHECKED = Graph[Any, Workflow, None](nodes=NODES, name="unchecked", state_type
 # Build the schemas once in the fork server, not in every worker. No file is touched.
 FileStatePersistence[State, None](Path()).set_graph_types(GRAPH)
 preimport("anyio._backends._asyncio", "anyio._core._fileio", "concurrent.futures.thread")
+
+
+class Persistence(FileStatePersistence[Any, None]):
+    """Its limit on taking the lock runs only if another process has the lock.
+
+    Otherwise a hold or a busy machine uses that second up, and decides how a race comes out.
+    """
+
+    def _lock(self, *, timeout: float = 1.0) -> AbstractAsyncContextManager[None]:  # type: ignore[override]
+        is_taken = any(self.json_file.parent.glob("*-lock"))
+        return super()._lock(timeout=timeout if is_taken else math.inf)
 
 
 class FileDriver:
@@ -71,7 +84,7 @@ class FileDriver:
         return Stored(exists=True, trail=trail, finished=self._finished(snapshots), damage=damage)
 
     def _open(self, graph: Graph[Any, Workflow, None] = GRAPH) -> FileStatePersistence[Any, None]:
-        persistence = FileStatePersistence[Any, None](self._file)
+        persistence = Persistence(self._file)
         persistence.set_graph_types(graph)
         return persistence
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import cast
 
 from pydantic_graph import BaseNode, End, GraphRunContext
 
@@ -14,6 +15,9 @@ from resume_conform.adapters.plan import Approval, Branch, Loop, Plan, Shape, St
 @dataclass
 class State:
     trail: list[str] = field(default_factory=list)
+
+    def spoil(self) -> None:
+        self.trail = [*self.trail, cast(str, None)]
 
 
 class Workflow:
@@ -62,7 +66,9 @@ class Work(Node):
 
     async def run(self, ctx: Context) -> Next:
         step, trail = (ctx.deps.steps | ctx.deps.loops)[self.name], ctx.state.trail
-        token = await ctx.deps.bodies.arun(step, trail, output=self.output, write=trail.append)
+        token = await ctx.deps.bodies.arun(
+            step, trail, output=self.output, write=trail.append, spoil=ctx.state.spoil
+        )
         if isinstance(step, Loop) and step.goes_on(trail):
             return Work(self.name)
         return ctx.deps.after(self.name, token)
@@ -95,7 +101,9 @@ class Act(Node):
     async def run(self, ctx: Context) -> Next:
         approval, trail = ctx.deps.approvals[self.name], ctx.state.trail
         answers = {approval.asks[0]: self.answer}
-        token = await ctx.deps.bodies.arun(approval, trail, answers=answers, write=trail.append)
+        token = await ctx.deps.bodies.arun(
+            approval, trail, answers=answers, write=trail.append, spoil=ctx.state.spoil
+        )
         return ctx.deps.after(self.name, token)
 
 

@@ -59,6 +59,13 @@ class _Firing:
         self.order = reply["order"]
         return token
 
+    def spoil(self, spoil: Callable[[], object] | None) -> object:
+        if self.order != "corrupt-other-way":
+            return None
+        if not spoil:
+            raise NotImplementedError("The variant declares two `writes`, and gave no `spoil`.")
+        return spoil()
+
     def look_up(self, key: str) -> str | None:
         token: str | None = self.channel.ask("lookup", step=self.name, key=key)["token"]
         return token
@@ -77,13 +84,14 @@ class ReportingBodies:
         answers: Mapping[str, object] | None = None,
         output: object = None,
         write: Callable[[str], object] | None = None,
+        spoil: Callable[[], object] | None = None,
     ) -> str:
         name = _name(step, trail)
-        token = self._fire(
-            _Firing(self._channel, name, as_trail(trail), dict(answers or {}), output)
-        )
+        firing = _Firing(self._channel, name, as_trail(trail), dict(answers or {}), output)
+        token = self._fire(firing)
         if write:
             write(token)
+        firing.spoil(spoil)
         _arrive(self._channel, Place.AFTER_WRITE, name)
         return token
 
@@ -95,6 +103,7 @@ class ReportingBodies:
         answers: Mapping[str, object] | None = None,
         output: object = None,
         write: Callable[[str], object] | None = None,
+        spoil: Callable[[], object] | None = None,
     ) -> str:
         name, saw = _name(step, trail), as_trail(trail)
         firing = _Firing(self._channel, name, saw, dict(answers or {}), output)
@@ -105,6 +114,8 @@ class ReportingBodies:
         token = await asyncio.to_thread(self._fire, firing)
         if write and inspect.isawaitable(written := write(token)):
             await written
+        if inspect.isawaitable(spoilt := firing.spoil(spoil)):
+            await spoilt
         await asyncio.to_thread(_arrive, self._channel, Place.AFTER_WRITE, name)
         return token
 

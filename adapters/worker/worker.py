@@ -137,7 +137,9 @@ class _Worker:
         report = partial(self._channel.send, "report", call=order["call"])
         try:
             outcome: Outcome = self._wait(method())
-        except (Exception, asyncio.CancelledError) as error:
+        except SystemExit:
+            raise
+        except BaseException as error:  # A panic in a compiled library is no Exception.
             # A bug in the adapter must never be charged to the framework, or pass as a refusal.
             if _raised_by_our_code(error) and not self._channel.told_to_fail:
                 raise

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from resume_conform.conformance.engine.schedule import play
@@ -12,6 +13,7 @@ from resume_conform.conformance.engine.subject import Case
 from resume_conform.conformance.engine.trial import Trial
 from resume_conform.conformance.errors import SetupError
 from resume_conform.conformance.results.folder import RunFolder
+from resume_conform.conformance.scoring.defects import is_spoilt
 from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.scorer import control_flaw, is_inconclusive
 from resume_conform.ledger.calls import Schedule
@@ -20,6 +22,8 @@ from resume_conform.ledger.events import Ended
 
 # A background writer can lose the very write that a fault waits for, in about one trial of 30.
 ATTEMPTS = 4
+# A defect that strikes by chance does so far more often on a busy machine.
+ATTEMPTS_AGAINST_CHANCE = 12
 
 
 @dataclass(frozen=True)
@@ -85,25 +89,35 @@ class CaseRunner:
     async def _control(self, case: Case) -> Recorded:
         controls = await self.controls_of(case)
         if case.control_key not in self._controls:
-            trial = self._trial(case, None, case.scenario.schedule, controls)
+            trial = self._until_placed(case, None, case.scenario.schedule, controls)
             self._controls[case.control_key] = asyncio.create_task(trial)
         return await asyncio.shield(self._controls[case.control_key])
 
     async def _until_placed(
         self, case: Case, point: str | None, schedule: Schedule, controls: Sequence[Recorded]
-    ) -> None:
+    ) -> Recorded:
         """A trial that gave any verdict is never thrown away."""
-        for attempt in range(1, ATTEMPTS + 1):
+        attempts = 0
+        while True:
             trial = await self._trial(case, point, schedule, controls)
-            missed = is_inconclusive(trial.history, [control.history for control in controls])
-            if not missed or trial.history.all(Ended)[0].timed_out or attempt == ATTEMPTS:
-                return
+            attempts += 1
+            if is_spoilt(trial.history):
+                again = attempts < ATTEMPTS_AGAINST_CHANCE
+            else:
+                again = (
+                    attempts < ATTEMPTS
+                    and not (case.control_key or trial.history.all(Ended)[0].timed_out)
+                    and is_inconclusive(trial.history, [control.history for control in controls])
+                )
+            if not again:
+                return trial
             self._ledger.discard(trial.number)
 
     async def _trial(
         self, case: Case, point: str | None, schedule: Schedule, controls: Sequence[Recorded]
     ) -> Recorded:
-        async with self._slots:
+        # A trial that really waits uses no core meanwhile, and must not hold up the others.
+        async with nullcontext() if case.scenario.waits else self._slots:
             number = self._add(case, point, controls)
             trial = Trial(
                 self._scratch,

@@ -35,6 +35,10 @@ async def _corrupt(trial: Trial, subject: Subject, barrier: Barrier) -> None:
     trial.let_go(barrier, "corrupt")
 
 
+async def _corrupt_other_way(trial: Trial, subject: Subject, barrier: Barrier) -> None:
+    trial.let_go(barrier, "corrupt-other-way")
+
+
 async def _lose_reply(trial: Trial, subject: Subject, barrier: Barrier) -> None:
     trial.let_go(barrier, "drop")
 
@@ -57,6 +61,7 @@ STRIKES: dict[Action, Strike] = {
     Action.STALL: _stall,
     Action.RAISE: _raise,
     Action.CORRUPT: _corrupt,
+    Action.CORRUPT_OTHER_WAY: _corrupt_other_way,
     Action.LOSE_REPLY: _lose_reply,
     Action.EXPIRE_KEYS: _expire_keys,
     Action.HOLD: _hold,

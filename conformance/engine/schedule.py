@@ -38,6 +38,8 @@ async def _make_calls(trial: Trial, subject: Subject, schedule: Schedule) -> Non
             return
         async with aclosing(subject.calls_for(entry)) as requests:
             async for request in requests:
+                if request.after_seconds:
+                    await trial.pass_time(request.after_seconds, "the time to pass")
                 earlier = len(trial.faults)
                 if request.race:
                     await _race(trial, subject, replace(request, race=None), request.race)
@@ -141,9 +143,8 @@ async def _race(trial: Trial, subject: Subject, request: Call, race: Race) -> No
         return slow
 
     with trial.rule(take_time):
-        calls, due = [await first()], asyncio.Event()
-        later(race.offset_ms / 1000, trial.post, due.set)
-        await trial.until(due.is_set, "the racers' turn")
+        calls = [await first()]
+        await trial.pass_time(race.offset_ms / 1000, "the racers' turn")
         calls += [await send() for send in others]
         for call in calls:
             await subject.wait_for(call)

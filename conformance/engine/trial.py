@@ -22,7 +22,7 @@ from resume_conform.ledger.events import Called, Ended, Event, Injected
 # The longest real history has about 300 events. Past this many, the run is going round in circles.
 MAX_EVENTS = 5000
 
-Order = Literal["go", "raise", "corrupt", "drop"]
+Order = Literal["go", "raise", "corrupt", "corrupt-other-way", "drop"]
 """The answer to a barrier. `drop` breaks the connection of whoever stands there."""
 
 
@@ -185,6 +185,12 @@ class Trial:
             detail = f"waited {timeout:g} s for {what}"
             raise Stopped("inconclusive", detail, timed_out=True) from None
         return True
+
+    async def pass_time(self, seconds: float, what: str) -> None:
+        """Handle what is posted for so long."""
+        due = asyncio.Event()
+        asyncio.get_running_loop().call_later(seconds, self.post, due.set)
+        await self.until(due.is_set, what, timeout=seconds + self.timeout)
 
     async def until_handled(self) -> None:
         """Handle all that has been posted so far."""

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Hashable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 
 from resume_conform.adapters.declaration import Feature
 from resume_conform.conformance.engine.stopped import Stopped
@@ -22,7 +22,7 @@ from resume_conform.conformance.results.records import TargetName
 from resume_conform.conformance.results.upgrades import on_one_release
 from resume_conform.conformance.scoring.history import History
 from resume_conform.ledger.calls import Schedule, on_release
-from resume_conform.ledger.events import Began
+from resume_conform.ledger.events import Began, Misfired, Reported
 from resume_conform.scenarios.plans import planned_steps
 from resume_conform.scenarios.scenario import Scenario
 from resume_conform.scenarios.sweeps import points_of
@@ -61,7 +61,12 @@ class FrameworkCase:
             or Feature.KEYED_ANSWERS not in target.lacks,
             recover_call=target.variant.recover_call,
             promises=target.promises_in(scenario) if scenario.properties else (),
-            racy=any(target.trials_for(calls) > 1 for calls in scenario.schedules.values()),
+            racy=scenario.name in target.variant.races
+            or any(target.trials_for(scenario, calls) > 1 for calls in scenario.schedules.values()),
+            race_kinds=target.variant.races.get(scenario.name, ()),
+            cures=tuple(cure for cure in target.variant.cures if scenario.name in cure.scenarios),
+            writes=target.variant.writes,
+            counts_defects=scenario.counts_defects,
             seed=self.seed if scenario.sweep == "random" else None,
             description=scenario.description,
             edition=self.edition,
@@ -114,7 +119,8 @@ class FrameworkCase:
         for point in wanted if self.previous else ():
             began_on = points[point][0].previous_release
             played[on_one_release(point)] = tuple(on_release(c, began_on) for c in points[point])
-        return [(point, calls, self.tested.trials_for(calls)) for point, calls in played.items()]
+        trials_for = partial(self.tested.trials_for, self.scenario)
+        return [(point, calls, trials_for(calls)) for point, calls in played.items()]
 
     def wants(self, point: str | None) -> bool:
         patterns = [pattern.lower() for pattern in self.point_filter]
@@ -136,11 +142,28 @@ class FrameworkCase:
                 self.tested,
                 previous=self.previous,
                 watch_store=self.watches_store,
+                keeps_workers=self.scenario.waits and self.tested.variant.answers_live_runs,
                 read_at_end=read_at_end,
                 read_after_calls=not read_at_end and bool(scored & {"PC", "CO"}),
             )
+            self._check_age(trial)
         finally:
+            self._note_defects(trial)
             await store.remove()
+
+    def _check_age(self, trial: Trial) -> None:
+        waited = sum(request.after_seconds for request, _ in trial.calls.values())
+        if (limit := self.tested.variant.clock_seconds) and trial.history[-1].at - waited > limit:
+            raise Stopped(
+                "inconclusive", f"the trial outlasted the framework's clock of {limit:g} s"
+            )
+
+    def _note_defects(self, trial: Trial) -> None:
+        said = [event.detail.encode() for event in trial.history if isinstance(event, Reported)]
+        said += [text for process in trial.processes for text in process.printed.values()]
+        for defect in self.tested.variant.defects:
+            if any(defect.sign.encode() in text for text in said):
+                trial.record(Misfired(defect.what, defect.by_chance))
 
     def _obstacle(self) -> Stopped | None:
         failures = (self.installation.failures.get(target) for target in self.involved)

@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -25,7 +25,7 @@ from resume_conform.conformance.frameworks.target import Target
 from resume_conform.conformance.install import environments
 from resume_conform.conformance.install.environments import Environment, Recipe
 from resume_conform.conformance.install.postgres import Postgres
-from resume_conform.conformance.results.records import TargetRecord
+from resume_conform.conformance.results.records import SettingRecord, TargetRecord
 
 # Forked workers share their server's hash seed, so a second seed takes a second server.
 HASH_SEED, OTHER_HASH_SEED = 1, 2
@@ -113,6 +113,10 @@ class Installation:
             **target.name.model_dump(),
             packages=environment.packages if environment else {},
             python=environment.python_version if environment else None,
+            settings=[
+                SettingRecord(**asdict(setting))
+                for setting in target.variant.settings + target.adapter.settings
+            ],
         )
 
     def store(self, target: Target, folder: Path) -> FolderStore:

@@ -34,7 +34,7 @@ class TargetOptions:
     dsn: str | None = None
     cold: bool = False
     first_variant: bool = False
-    """With no variant named, take each framework's first and not all of them."""
+    """With no variant named, take each framework's usual one and not all of them."""
     recorded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For a target's id, the exact version of every package to install with it."""
 
@@ -129,6 +129,8 @@ def setups(
     offered = [backend.name for _, variant in candidates for backend in variant.backends]
     backends = matching("backend", options.backends, offered)
     only_first = options.first_variant and not options.variants
+    if only_first:
+        candidates.sort(key=lambda c: (adapters.index(c[0]), c[1].name != c[0].usual_variant))
     chosen: dict[str, list[tuple[Variant, Backend, Remedy | None]]] = {}
     for adapter, variant in candidates:
         named = [backend for backend in variant.backends if backend.name in backends]

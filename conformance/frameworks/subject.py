@@ -25,6 +25,8 @@ class Framework:
     _: KW_ONLY
     previous: Target | None
     watch_store: bool
+    keeps_workers: bool
+    """A worker stays after its call, with the run that it holds, and gets the next call."""
     read_at_end: bool
     read_after_calls: bool
 
@@ -94,7 +96,9 @@ class Framework:
         if self.read_after_calls and not (request.fault or call in self._racers):
             await self._read(worker, ())
         # A background writer can still reach a barrier between the report and the exit.
-        if worker is not self._only_worker and call == worker.calls[0]:
+        if self.keeps_workers and call not in self._racers:
+            self._reader = worker
+        elif worker is not self._only_worker and call == worker.calls[0]:
             await self.workers.dismiss(worker)
         self._finished |= report.status == "done"
 

@@ -14,6 +14,10 @@ from resume_conform.ledger.causes import Promise
 from resume_conform.scenarios.plans import every_shape, planned_steps
 from resume_conform.scenarios.scenario import Scenario
 
+# So many tries miss a defect that strikes one run in 20 less than once in 100 times.
+CHANCES = 100
+RACE_TRIES = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -45,6 +49,13 @@ class Target:
     def lacks(self) -> dict[Feature, str]:
         unclaimed = [feature for feature in OPT_IN_FEATURES if feature not in self.variant.supports]
         lacks = {feature: f"The adapter does not implement {feature}." for feature in unclaimed}
+        lacks[Feature.LIVE_RUNS] = (
+            "No process holds a run that has stopped, so no clock runs on it."
+        )
+        if self.variant.answers_live_runs:
+            del lacks[Feature.LIVE_RUNS]
+        if self.variant.writes:
+            lacks.pop(Feature.TWO_WAYS_TO_WRITE, None)
         lacks |= self.variant.lacks
         for releases, more in self.variant.lacks_in.items():
             if self._is_in(releases):
@@ -65,7 +76,9 @@ class Target:
 
     def promises_in(self, scenario: Scenario) -> tuple[Promise, ...]:
         forks = [Feature.FORK for call in scenario.calls if call.verb == "fork"]
-        used = {*scenario.features(scenario.calls), *forks}
+        used: set[str] = {*scenario.features(scenario.calls), *forks}
+        if scenario.spans_releases:
+            used.add("upgrade")
         return tuple(
             promise
             for promise in self.variant.promises
@@ -101,7 +114,11 @@ class Target:
         wanted = racer.live or Feature.SHARED_STORE in self.lacks
         return self.in_one_process or (wanted and self.variant.answers_live_runs)
 
-    def trials_for(self, schedule: Schedule) -> int:
+    def trials_for(self, scenario: Scenario, schedule: Schedule) -> int:
+        if scenario.counts_defects and any(defect.by_chance for defect in self.variant.defects):
+            return CHANCES
+        if scenario.name in self.variant.races and not scenario.is_sweep:
+            return max(RACE_TRIES, self.variant.crash_trials)
         # A sweep has many trials as it is, and names the points at which they differ.
         swept = (None, Place.STORE)
         crashes = any(

@@ -22,6 +22,8 @@ from resume_conform.conformance.results.records import (
     as_entry,
     fits_entry,
     is_measured,
+    kinds_of,
+    race_kinds_of,
 )
 from resume_conform.conformance.results.upgrades import could_not_begin
 from resume_conform.conformance.scoring.contract import PROPERTIES, Verdict
@@ -32,12 +34,13 @@ from resume_conform.scenarios.catalogue import SCENARIOS
 FORMAT = 1
 MAX_BYTES = 4 * 2**20
 RACY = "racy"
+_NO_KIND = "none"
 
-_EXPECTATION = re.compile(r"pass|vacuous|delegated|unsupported|racy|fail(: [a-z-]+(, [a-z-]+)*)?")
+_EXPECTATION = re.compile(r"pass|vacuous|delegated|unsupported|(racy|fail)(: [a-z-]+(, [a-z-]+)*)?")
 _TARGET = re.compile(r"([^@/]+)@([0-9][\w.+!]*)(/[^/]+/[^/]+)")
 _NEW_FILE = f"""\
 # The results that `resume-conform run --baseline` expects. Updating keeps your comments.
-# Write "racy" for a result that may come out either way.
+# Write "racy: KIND" for a result that may or may not fail in that way.
 format = {FORMAT}
 """
 
@@ -95,8 +98,11 @@ def departure(result: Result, expected: str | None) -> str | None:
         return f"new failure ({got}), which the baseline does not list" if fails else None
     if not result.verdict.is_measured or fits_entry(got, expected):
         return None
-    if expected == RACY and result.verdict is not Verdict.UNSUPPORTED:
-        return None
+    if expected.startswith(RACY) and result.verdict is not Verdict.UNSUPPORTED:
+        # An entry that names no kind stands for those that the race is known to end in, if any.
+        known = _kinds_in(expected) or result.race_kinds or kinds_of(result)
+        is_new = not set(kinds_of(result)) <= set(known)
+        return f"new kind of failure: expected {expected!r}, got {got!r}" if is_new else None
     how = "new failure" if fails else "changed"
     if expected.startswith("fail"):
         names = {Verdict.FAIL: "fails differently", Verdict.PASS: "unexpected pass"}
@@ -159,14 +165,22 @@ def update_baseline(path: Path, run: Results) -> int:
         if holds_for_any and key not in before.tables.get(name, {}):
             name = result.setup
         expected = before.entry_for(result)
-        listed = key in before.tables.get(name, {}) or expected == RACY
+        was_racy = bool(expected and expected.startswith(RACY))
+        listed = key in before.tables.get(name, {}) or was_racy
         if listed and not departure(result, expected):
             continue
         table: Any = document.setdefault(name, tomlkit.table())
-        table[key] = RACY if result.racy else as_entry(result)
+        table[key] = as_entry(result)
+        if result.racy or (was_racy and result.verdict is Verdict.FAIL):
+            kinds = race_kinds_of(result) | set(_kinds_in(expected) if was_racy else ())
+            table[key] = f"{RACY}: {', '.join(sorted(kinds - {_NO_KIND})) or _NO_KIND}"
         changed += 1
     write_atomically(path, tomlkit.dumps(document))
     return changed
+
+
+def _kinds_in(entry: str | None) -> list[str]:
+    return list(filter(None, (entry or "").partition(": ")[2].split(", ")))
 
 
 def _unversioned(target_id: str) -> str:
@@ -231,7 +245,7 @@ def _parse(path: Path, text: str) -> Baseline:
             if not isinstance(value, str) or not _EXPECTATION.fullmatch(table[key]):
                 raise malformed(
                     f"{value!r} is not one of pass, fail, 'fail: KIND', vacuous, delegated, "
-                    "unsupported and racy.",
+                    "unsupported, racy and 'racy: KIND'.",
                     name,
                     key,
                 )

@@ -16,6 +16,8 @@ from resume_conform.conformance.results.records import (
     TargetRecord,
     as_entry,
     is_measured,
+    kinds_of,
+    race_kinds_of,
 )
 from resume_conform.conformance.results.upgrades import (
     UPGRADE,
@@ -124,8 +126,13 @@ def _classify(before: Result | None, after: Result | None) -> Change | None:
         return Change.ADDED if after else Change.REMOVED
     change = _change(before, after)
     tested = all(is_measured(result) and _tested(result) for result in (before, after))
-    # A race that only the second side has is that side's own doing, and so excuses nothing.
-    return Change.RACY if change and tested and before.racy and after.racy else change
+    # A race that only the second side has is that side's own doing, unless the adapter declares it.
+    raced = tested and after.racy and (before.racy or bool(after.race_kinds))
+    # A race excuses only the kinds of failure that it is known for. An older run names none.
+    known = race_kinds_of(before) | set(after.race_kinds)
+    if raced and known and not set(kinds_of(after)) <= known:
+        return Change.REGRESSED
+    return Change.RACY if change and raced else change
 
 
 def _change(before: Result, after: Result) -> Change | None:
@@ -153,6 +160,7 @@ def _manner(result: Result, other: Result) -> object:
     """
     failures = [outcome for outcome in result.outcomes if outcome.verdict is Verdict.FAIL]
     alike = all(getattr(result, n) == getattr(other, n) for n in ("framework", "backend", "seed"))
+    alike &= all(any(o.points for o in side.outcomes) for side in (result, other))
     causes = {(o.kind, o.cause, frozenset(o.points if alike else ())) for o in failures}
     single = result.trials == other.trials == 1
     return causes if result.outcomes and other.outcomes else result.kind, single and result.effects

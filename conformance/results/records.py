@@ -41,9 +41,18 @@ class TargetName(_Record):
         return "application" if self.framework == APPLICATION else "framework"
 
 
+class SettingRecord(_Record):
+    what: str
+    why: str
+    is_glue: bool = False
+    """It is the adapter's code around the framework, and no option of the framework."""
+
+
 class TargetRecord(TargetName):
     packages: dict[str, str] = {}
     python: str | None = None
+    settings: list[SettingRecord] = []
+    """All that the verdicts rest on beyond the framework's defaults."""
     config: str | None = None
     """For an application: its config's path, as it was given."""
     effects: list[str] = []
@@ -68,6 +77,13 @@ class PromiseRecord(_Record):
     says: str | None = None
 
 
+class CureRecord(_Record):
+    """A change within the framework's own means, and the variant that has made it."""
+
+    change: str
+    variant: str
+
+
 class Outcome(_Record):
     """The trials of one case that came out alike."""
 
@@ -75,6 +91,7 @@ class Outcome(_Record):
     kind: str | None = None
     cause: str | None = None
     promise: PromiseRecord | None = None
+    cure: CureRecord | None = None
     summary: str
     effects: dict[str, int] = {}
     trials: list[int]
@@ -90,6 +107,7 @@ class Result(TargetName):
     kind: str | None = None
     cause: str | None = None
     promise: PromiseRecord | None = None
+    cure: CureRecord | None = None
     trials: int
     violations: int
     effects: dict[str, int]
@@ -98,8 +116,10 @@ class Result(TargetName):
     """The worst first. `effects` and `summary` describe its first trial."""
     racy: bool = False
     """A race in the framework decides this result, so another run may differ."""
+    race_kinds: list[str] = []
+    """The kinds of failure that the race is known to end in, whether or not it did this time."""
     retries: int = 0
-    """Trials that were run again because their fault missed. They are not in `trials`."""
+    """Trials that were run again because they showed nothing. They are not in `trials`."""
     recovery_seconds: float | None = None
     store_bytes: int | None = None
     seed: int | None = None
@@ -139,6 +159,10 @@ def as_entry(result: Result) -> str:
     if result.verdict is Verdict.FAIL and (kinds := kinds_of(result)):
         return f"fail: {', '.join(kinds)}"
     return result.verdict.value
+
+
+def race_kinds_of(result: Result) -> set[str]:
+    return {*result.race_kinds, *kinds_of(result)}
 
 
 def fits_entry(got: str, expected: str) -> bool:

@@ -4,7 +4,13 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 
-from resume_conform.conformance.results.records import Outcome, PromiseRecord, Result, TargetName
+from resume_conform.conformance.results.records import (
+    CureRecord,
+    Outcome,
+    PromiseRecord,
+    Result,
+    TargetName,
+)
 from resume_conform.conformance.results.upgrades import is_on_one_release
 from resume_conform.conformance.scoring.advice import FIXES
 from resume_conform.conformance.scoring.contract import Verdict
@@ -12,7 +18,7 @@ from resume_conform.conformance.scoring.history import History
 from resume_conform.conformance.scoring.judgement import Judgement
 from resume_conform.conformance.scoring.scorer import judge
 from resume_conform.ledger.calls import Action
-from resume_conform.ledger.causes import Promise
+from resume_conform.ledger.causes import Cure, Promise
 from resume_conform.ledger.database import Ledger, TrialRow
 from resume_conform.ledger.events import Began, Called, Ended
 
@@ -65,7 +71,6 @@ def _result(
     began: Began,
     retries: int,
 ) -> Result:
-    promises = began.promises
     aside = [trial for trial in trials if is_on_one_release(trial.row.point)]
     trials = [trial for trial in trials if not is_on_one_release(trial.row.point)]
     groups = _alike(trials, name)
@@ -83,19 +88,21 @@ def _result(
         verdict=worst.verdict,
         kind=worst.kind,
         cause=worst.cause and worst.cause.value,
-        promise=_promise(worst, promises),
+        promise=_promise(worst, began.promises),
+        cure=_cure(worst, began.cures),
         trials=sum(bool(trial.effects) for trial in trials),
         violations=verdicts.count(Verdict.FAIL),
         effects=groups[0][0].effects,
         summary=worst.summary,
-        outcomes=[_outcome(group, name, promises) for group in groups],
+        outcomes=[_outcome(group, name, began) for group in groups],
         racy=worst.verdict is not Verdict.UNSUPPORTED and (began.racy or disagreed),
+        race_kinds=list(began.race_kinds),
         retries=retries,
         seed=began.seed,
         description=began.description,
         edition=began.edition,
         previous_release=began.previous_release,
-        on_one_release=[_outcome(group, name, promises) for group in _alike(aside, name)],
+        on_one_release=[_outcome(group, name, began) for group in _alike(aside, name)],
         recovery_seconds=round(statistics.median(recoveries), 4) if recoveries else None,
         store_bytes=max((t.store_bytes for t in trials if t.store_bytes is not None), default=None),
     )
@@ -110,18 +117,26 @@ def _alike(trials: list[_Judged], name: str) -> list[list[_Judged]]:
     return sorted(alike.values(), key=lambda g: (g[0].judgements[name].verdict.rank, -len(g)))
 
 
-def _outcome(group: list[_Judged], name: str, promises: tuple[Promise, ...]) -> Outcome:
+def _outcome(group: list[_Judged], name: str, began: Began) -> Outcome:
     judgement = group[0].judgements[name]
     return Outcome(
         verdict=judgement.verdict,
         kind=judgement.kind,
         cause=judgement.cause and judgement.cause.value,
-        promise=_promise(judgement, promises),
+        promise=_promise(judgement, began.promises),
+        cure=_cure(judgement, began.cures),
         summary=judgement.summary,
         effects=group[0].effects,
         trials=[trial.row.id for trial in group],
         points=list(dict.fromkeys(trial.row.point for trial in group if trial.row.point)),
     )
+
+
+def _cure(judgement: Judgement, cures: tuple[Cure, ...]) -> CureRecord | None:
+    found = (
+        CureRecord(change=c.change, variant=c.variant) for c in cures if c.cause is judgement.cause
+    )
+    return next(found, None)
 
 
 def _promise(judgement: Judgement, promises: tuple[Promise, ...]) -> PromiseRecord | None:

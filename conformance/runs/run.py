@@ -117,7 +117,7 @@ async def open_run(request: Request, say: Callable[[str], None]) -> AsyncIterato
 def chosen_scenarios(request: Request) -> tuple[list[Scenario], list[str]]:
     """The scenarios to run, and the names of those that were left out for being slow."""
     if not (request.scenarios or request.own_scenarios):
-        left_out = [] if request.deep else [s.name for s in SCENARIOS.values() if s.is_sweep]
+        left_out = [] if request.deep else [s.name for s in SCENARIOS.values() if s.is_deep]
         return [s for s in SCENARIOS.values() if s.name not in left_out], left_out
     names = matching("scenario", request.scenarios, list(SCENARIOS))
     for scenario in request.own_scenarios:

@@ -25,6 +25,8 @@ HEADLINES = {
     Cause.STALE_LOCK: "A crash leaves a stale lock, and the run cannot be resumed",
     Cause.STEPS_SKIPPED: "The resumed run skips steps and reports success",
     Cause.ANSWER_LOST: "A crash loses an answer that the run had accepted",
+    Cause.PAUSE_EXPIRED: "A parked run times out before its answer comes",
+    Cause.FAILS_UNPROVOKED: "The run fails with no fault at all",
     Cause.NO_KEY: "The request is sent again with no idempotency key",
     Cause.KEY_CHANGED: "The idempotency key changes from one attempt to the next",
     Cause.BODY_CHANGED: "The request's body changes from one attempt to the next",

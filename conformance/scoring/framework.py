@@ -29,12 +29,20 @@ _CHECKS: dict[str, Callable[[History], Judgement]] = {
 }
 
 
+_RESENT = "sending the input again is no recovery"
+
+
+def is_left_open_by_every_framework(summary: str) -> bool:
+    """Whether a `delegated` with this summary is one that no framework could avoid."""
+    return summary.startswith((_RESENT, recovery.CUT_OFF.summary))
+
+
 def check(
     property: str, history: History, controls: Sequence[History], effect: str | None
 ) -> Judgement:
     if property in ("PC", "EO", "CO") and history.resent_input:
         advice = f"to recover a run, use {history.began.recover_call}"
-        return delegated(f"sending the input again is no recovery; {advice}")
+        return delegated(f"{_RESENT}; {advice}")
     found = _CHECKS[property](history)
     if found.verdict is Verdict.PASS and history.missed_faults:
         return _never_placed(history)

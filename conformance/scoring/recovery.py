@@ -28,6 +28,8 @@ from resume_conform.ledger.events import (
     steps_in,
 )
 
+CUT_OFF = delegated("a step that was cut off between its effect and its record fired again")
+
 
 def effect_exactly_once(history: History) -> Judgement:
     repeats = list(history.repeats())
@@ -58,7 +60,7 @@ def effect_exactly_once(history: History) -> Judgement:
     if any(repeat.why in (Why.OVERTAKEN, Why.HELD_BACK) for repeat in repeats):
         return delegated("steps since the application's last save fired again")
     if repeats:
-        return delegated("a step that was cut off between its effect and its record fired again")
+        return CUT_OFF
     return passed("every effect fired once")
 
 
@@ -179,13 +181,17 @@ def liveness(history: History) -> Judgement:
     if not reports or ends_cut_off:
         return inconclusive("no call was made that could have finished the run")
     attempts = reports if history.faults else reports[-1:]
-    # Repeating a recovery that is refused adds nothing, but a different call does.
-    distinct = {history.calls[report.call].request.verb: report for report in reversed(attempts)}
+    # Repeating a recovery that is refused adds nothing, but a different or a later call does.
+    distinct: dict[tuple[str, int], Reported] = {}
+    for report in attempts:
+        request = history.calls[report.call].request
+        distinct.setdefault((request.verb, request.after_seconds), report)
     summary = "; ".join(
-        f"{history.name_of(report.call)} {how_it_ended(report)}"
-        for report in sorted(distinct.values(), key=lambda report: report.call)
+        f"{f'{wait} s later ' if wait else ''}{history.name_of(report.call)} {how_it_ended(report)}"
+        for (_, wait), report in sorted(distinct.items(), key=lambda each: each[1].call)
     )
-    return failed("stuck", Cause.CANNOT_RESUME, summary)
+    came_late = not history.faults and any(wait and verb == "answer" for verb, wait in distinct)
+    return failed("stuck", Cause.PAUSE_EXPIRED if came_late else Cause.CANNOT_RESUME, summary)
 
 
 def blaming_a_lock(stuck: Judgement, history: History, control: History) -> Judgement:

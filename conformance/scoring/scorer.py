@@ -5,8 +5,9 @@ from typing import Protocol
 
 from resume_conform.conformance.scoring import application, framework
 from resume_conform.conformance.scoring.contract import Verdict
+from resume_conform.conformance.scoring.defects import struck_by_defect
 from resume_conform.conformance.scoring.history import History
-from resume_conform.conformance.scoring.judgement import Judgement, trouble_in
+from resume_conform.conformance.scoring.judgement import NEVER_WENT_ON, Judgement, trouble_in
 from resume_conform.ledger.events import Kind
 
 
@@ -36,9 +37,12 @@ def judge(
     rules = _RULES[history.began.kind]
     obstacle = (
         next(filter(None, map(control_flaw, controls)), None)
+        or struck_by_defect(history)
         or trouble_in(history)
         or rules.unproven(history, controls, effect)
     )
+    if obstacle and obstacle.verdict is Verdict.FAIL:
+        return {n: obstacle if n == "LIVE" else NEVER_WENT_ON for n in history.began.properties}
     return {
         name: obstacle or rules.check(name, history, controls, effect)
         for name in history.began.properties
@@ -47,7 +51,7 @@ def judge(
 
 def control_flaw(control: History) -> Judgement | None:
     """Why nothing can be concluded about this plan on this target, if that is so."""
-    if trouble := trouble_in(control):
+    if trouble := struck_by_defect(control) or trouble_in(control):
         return trouble
     flaw = _RULES[control.began.kind].misbehaviour(control)
     return Judgement(Verdict.ERROR, f"the control, with no fault, {flaw}") if flaw else None

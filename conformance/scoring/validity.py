@@ -33,10 +33,10 @@ def checkpoint_validity(history: History) -> Judgement:
         # A racer's fault can follow at once, and then the two share the read after it.
         looks = history.all(Inspected, after=fault, before=following)
         looks = looks or history.all(Inspected, after=fault)[:1]
-        check = _after_invalid_state if fault.action is Action.CORRUPT else _after_a_crash
+        check = _after_invalid_state if fault.action.corrupts else _after_a_crash
         found.append(check(history, fault, looks))
     # A step that was made to corrupt the state may have it stored later, by whichever call.
-    corruptions = [fault for fault in faults if fault.action is Action.CORRUPT]
+    corruptions = [fault for fault in faults if fault.action.corrupts]
     for fault in corruptions:
         if any(None in look.trail for look in history.all(Inspected, after=fault)):
             return _invalid_state_kept(history, fault)
@@ -68,7 +68,9 @@ def _after_invalid_state(history: History, fault: Injected, looks: list[Inspecte
 
 
 def _invalid_state_kept(history: History, fault: Injected) -> Judgement:
-    summary = f"{fault.name} put None in a list[str] and the store kept it"
+    ways = history.began.writes
+    way = f" {ways[fault.action is Action.CORRUPT_OTHER_WAY]}," if ways else ""
+    summary = f"{fault.name} put None in a list[str]{way} and the store kept it"
     if last := next(reversed(history.main_reports), None):
         summary += f"; {history.name_of(last.call)} {how_it_ended(last)}"
     return failed("invalid-stored", Cause.INVALID_STORED, summary)

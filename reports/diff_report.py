@@ -9,7 +9,7 @@ from resume_conform.conformance.scoring.judgement import counted
 from resume_conform.reports import upgrade
 from resume_conform.reports.document import Block, Document, Paragraph, Section, Table
 from resume_conform.reports.grouping import grouped
-from resume_conform.reports.wording import effect_counts, headline, sentence, verdict_text
+from resume_conform.reports.wording import cure, effect_counts, headline, sentence, verdict_text
 
 _HEADINGS = {change: change.replace("-", " ").capitalize() for change in Change} | {
     Change.CORRECTED: "Corrected: we changed these verdicts, and the target did not",
@@ -141,7 +141,9 @@ def _why(difference: Difference) -> str:
     telling = difference.before if look_back else difference.after
     if not telling or telling.verdict is Verdict.PASS:
         return ""
-    return ("before: " if look_back else "") + sentence(telling.summary)
+    if look_back:
+        return f"before: {sentence(telling.summary)}"
+    return sentence(telling.summary) + (f" {cure(telling.cure).text}" if telling.cure else "")
 
 
 def package_changes(pair: Pair) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Writes docs/results.md, the README's matrix and picture, and baselines/ from real runs.
 
 `nox -s publish` makes every run. With names after `--`, the other runs are those of last time.
+It first writes the frameworks' tables of settings, and `-- settings` does no more than that.
 """
 
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from picture import timeline_svg
 
+from resume_conform.adapters.registry import installed_adapters
 from resume_conform.conformance.results.baseline import update_baseline
 from resume_conform.conformance.results.diff import between_releases
 from resume_conform.conformance.results.folder import RunFolder
@@ -23,6 +25,7 @@ from resume_conform.reports.document import Table
 from resume_conform.reports.grouping import grouped
 from resume_conform.reports.markdown import block_markdown
 from resume_conform.reports.matrix import matrices
+from resume_conform.reports.settings import declared_by
 from resume_conform.scenarios.catalogue import SCENARIOS
 
 ROOT = Path(__file__).parents[1]
@@ -143,8 +146,19 @@ def results_page(runs):
 def write_headline(run):
     first = {target.framework: target.variant for target in reversed(run.targets)}
     matrix = matrix_markdown(only(run, lambda row: first[row.framework] == row.variant))
-    readme, marks = ROOT / "README.md", r"(?s)(<!-- matrix -->\n).*(<!-- /matrix -->)"
-    readme.write_text(re.sub(marks, lambda m: f"{m[1]}{matrix}\n{m[2]}", readme.read_text()))
+    fill(ROOT / "README.md", "matrix", matrix)
+
+
+def fill(page, name, text):
+    marks = f"(?s)(<!-- {name} -->\n).*(<!-- /{name} -->)"
+    page.write_text(re.sub(marks, lambda m: f"{m[1]}{text}\n{m[2]}", page.read_text()))
+
+
+def write_settings():
+    for adapter in installed_adapters()[0]:
+        if adapter.distribution:
+            page = ROOT / f"docs/frameworks/{adapter.name}.md"
+            fill(page, "settings", block_markdown(declared_by(adapter)))
 
 
 def write_picture(run):
@@ -156,14 +170,17 @@ def write_picture(run):
 
 
 def write_baselines(run):
-    """Without the sweeps, whose points move with a framework's background writers."""
-    plain = [result for result in run.results if not SCENARIOS[result.scenario].is_sweep]
+    """Of a plain run, which is what a gate usually makes."""
+    plain = [result for result in run.results if not SCENARIOS[result.scenario].is_deep]
     for name in {target.framework for target in run.targets}:
         own = only(run.model_copy(update={"results": plain}), lambda r, n=name: r.framework == n)
         update_baseline(ROOT / f"baselines/{name}.toml", own)
 
 
 if __name__ == "__main__":
+    write_settings()
+    if sys.argv[1:] == ["settings"]:
+        sys.exit()
     for name in sys.argv[1:] or RUNS:
         if name not in RUNS:
             sys.exit(f"The runs are {', '.join(RUNS)}.")

@@ -32,7 +32,7 @@ def gate(run, baseline):
 def test_a_baseline_holds_on_another_release_and_for_part_of_its_cases(baseline, tmp_path):
     assert tomllib.loads(baseline.read_text())[TABLE]["crash-after-write/EO"] == "fail: duplicate"
     run = measure(tmp_path / "run", *SMALL, "--framework=reference@1.0", "--baseline", baseline)
-    assert run.output.splitlines()[-1] == "4 violations in 6 results: --baseline passes."
+    assert run.output.splitlines()[-1] == "6 violations in 9 results: --baseline passes."
     rewrite(baseline, ENTRY, "")
     measure(tmp_path / "run", *SMALL, "--baseline", baseline, status=1)
 
@@ -94,10 +94,48 @@ def test_an_update_keeps_comments_racy_marks_and_other_entries(sample, baseline)
     assert baseline.read_text() == expected
 
 
-def test_a_racy_result_is_written_as_racy(sample, tmp_path):
-    run = edited(sample, tmp_path / "r.json", lambda d: d["results"][0].update(racy=True))
-    cli("baseline", run, "--out", tmp_path / "b.toml")
-    assert (tmp_path / "b.toml").read_text().count('= "racy"') == 1
+def racing(sample, path, kind, **fields):
+    """The sample with a first result that is racy, and fails in this way or passes."""
+    row = {"verdict": "fail" if kind else "pass", "kind": kind, "outcomes": [], "racy": True}
+    return edited(sample, path, lambda d: d["results"][0].update(row, **fields))
+
+
+@pytest.mark.parametrize(
+    ("seen", "declared", "entry", "accepted"),
+    [
+        ("lost", [], "racy: lost", {None, "lost"}),
+        (None, ["torn"], "racy: torn", {None, "torn"}),
+        ("lost", ["torn"], "racy: lost, torn", {None, "lost", "torn"}),
+        (None, [], "racy: none", {None}),
+    ],
+)
+def test_a_racy_entry_catches_a_new_kind_of_failure(
+    sample, tmp_path, seen, declared, entry, accepted
+):
+    first, path = racing(sample, tmp_path / "a", seen, race_kinds=declared), tmp_path / "b.toml"
+    cli("baseline", first, "--out", path)
+    assert path.read_text().count(f'= "{entry}"') == 1
+    for kind in (None, "lost", "torn"):
+        later = racing(sample, tmp_path / "b", kind, race_kinds=declared)
+        assert gate(later, path)[0] == (kind not in accepted)
+    cli("baseline", later, "--out", path)
+    assert gate(first, path)[0] == gate(later, path)[0] == 0
+
+
+def test_a_bare_racy_entry_stands_for_the_kinds_that_the_race_is_known_for(
+    sample, baseline, tmp_path
+):
+    rewrite(baseline, '"crash-after-write/PC" = "pass"', '"crash-after-write/PC" = "racy"')
+    assert gate(racing(sample, tmp_path / "a", "lost", race_kinds=["lost"]), baseline)[0] == 0
+    status, text = gate(racing(sample, tmp_path / "a", "torn", race_kinds=["lost"]), baseline)
+    assert (status, "new kind of failure" in text) == (1, True)
+
+
+def test_a_diff_does_not_lay_a_new_kind_of_failure_to_a_race(sample, tmp_path):
+    before = racing(sample, tmp_path / "a", None, race_kinds=["lost"])
+    for kind, status in (("lost", 0), ("torn", 1)):
+        after = racing(sample, tmp_path / "b", kind, race_kinds=["lost"])
+        assert cli("diff", before, after).returncode == status
 
 
 def test_a_baseline_keeps_the_seed_and_tells_releases_apart(tmp_path):

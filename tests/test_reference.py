@@ -52,7 +52,7 @@ def rows(tmp_path_factory):
     def run(*options):
         return measure(tmp_path_factory.mktemp("run"), "--framework=reference", *options).where()
 
-    sweeps = ("--scenario=*-sweep", "--scenario=random-kills", "--seed=1")
+    sweeps = ("--scenario=*-sweep", "--scenario=random-kills", "--scenario=no-fault", "--seed=1")
     swept = ("correct", "torn-write", "racy-consume", "prefix-replay", "skips-the-rest")
     upgrade = ("--framework=reference@1.0", "--scenario=upgrade", "--scenario=rollback")
     return [
@@ -74,7 +74,9 @@ def test_a_variant_fails_exactly_the_properties_that_it_breaks(rows, variant):
 
 def test_the_correct_engine_passes_all_that_an_engine_can(rows):
     own = [row for row in rows if row["variant"] == "correct"]
-    assert {row["scenario"] for row in own} == set(SCENARIOS)
+    assert {row["scenario"] for row in own} == {
+        name for name, s in SCENARIOS.items() if not s.waits
+    }
     others = {(r["scenario"], r["property"], r["verdict"]) for r in own if r["verdict"] != "pass"}
     # Each of these kills a step between its effect and its record, or sends the input again.
     assert others == {

@@ -34,6 +34,13 @@ _TOOL_PROMISES = (
     *(Promise(cause, "documented", _RESUME, _AT_LEAST_ONCE) for cause in _REPEATS),
 )
 
+_UNCHECKED_IN_PLACE = Promise(
+    Cause.INVALID_STORED,
+    "documented",
+    "https://github.com/google/adk-python/blob/main/src/google/adk/sessions/state.py",
+    "a change made in place is not checked against the state's schema when it is made",
+)
+
 ADAPTER = Adapter(
     name="google-adk",
     distribution="google-adk",
@@ -47,6 +54,7 @@ ADAPTER = Adapter(
             (_SQLITE, _POSTGRES, _MEMORY),
             _RECOVER,
             lacks=_NO_CHECKPOINTS,
+            promises=(_UNCHECKED_IN_PLACE,),
             writes=_WRITES,
             settings=(
                 Setting("RequestInput(response_schema=str)", "wrong-answer tests a declared type."),

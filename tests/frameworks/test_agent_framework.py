@@ -1,13 +1,13 @@
 import pytest
 
-from support import measure
+from support import cli, flat, measure
 
 pytestmark = pytest.mark.slow
 
 APIS = """
 scenario            graph               functional
 crash-twice         pass                pass
-invalid-state-mid   invalid-stored      -
+invalid-state-mid   -                   -
 parallel-crash      pass,duplicate,pass pass
 nested-crash        pass,duplicate,pass pass
 effect-before-pause pass                duplicate,pass
@@ -59,12 +59,23 @@ def test_effect_counts(apis, scenario, graph, functional):
     assert apis.counts("functional", scenario) == functional
 
 
-def test_an_invalid_message_ends_the_graph_with_no_error(apis):
-    assert apis.counts("graph", "invalid-state-mid") == "1/1/0"
-    assert "reported success" in apis.result("graph", "invalid-state-mid", "CV")["summary"]
-
-
 def test_the_address_of_an_answer_decides_whether_it_is_used_twice(addresses):
     addresses.assert_table(ADDRESSES)
     for row in addresses.where():
         assert row["effects"] == {"s1": 1, "act": 2 if row["verdict"] == "fail" else 1}
+
+
+def test_a_diff_shows_the_upgrade_that_strands_parked_runs(tmp_path):
+    releases = ("agent-framework@1.19.0", "agent-framework@1.20.0")
+    process = cli("diff", *releases, "--variant=functional", "--scenario=fork", cwd=tmp_path)
+    assert process.returncode == 1
+    assert "is not safe: runs that are parked now are stranded" in process.stdout.splitlines()[0]
+    assert "A rollback is not safe" in flat(process.stdout)
+
+
+def test_a_request_of_an_unlisted_class_cannot_be_answered(tmp_path):
+    options = ("--variant=graph-defaults", "--scenario=crash-while-parked")
+    run = measure(tmp_path, "--framework=agent-framework", *options)
+    assert [row["cause"] or row["verdict"] for row in run.where()] == [
+        *("vacuous", "vacuous", "fails-unprovoked")
+    ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import measure
+from support import flat, measure
 
 pytestmark = pytest.mark.slow
 
@@ -16,8 +16,8 @@ crash-twice             pass                pass
 crash-while-parked      pass                pass
 fork                    -,inexpressible     -,inexpressible
 fork-same-address       pass                pass
-invalid-state           pass                pass
-invalid-state-mid       pass                pass
+invalid-state           invalid-stored      invalid-stored
+invalid-state-mid       invalid-stored      invalid-stored
 double-resume           delegated           delegated
 concurrent-resume       delegated           delegated
 recover-twice           pass                pass
@@ -38,6 +38,7 @@ stale-answer            delegated           delegated
 two-pauses-one-step     -                   -
 conflicting-answers     delegated           delegated
 wrong-answer            -                   -
+pause-after-crash       pass                pass
 crash-before-write      delegated,pass      delegated,pass
 store-fails             delegated,pass      delegated,pass
 """
@@ -108,3 +109,10 @@ def test_state_that_the_next_release_cannot_load_is_a_stuck_run(tmp_path):
     releases = ("--framework=autogen@0.6.1", "--framework=autogen@0.6.2")
     run = measure(tmp_path, *releases, "--variant=graphflow", "--scenario=upgrade")
     assert run.result("graphflow", "upgrade", "LIVE")["kind"] == "stuck"
+
+
+def test_state_that_is_not_json_fails_unless_it_is_saved_with_default_str(tmp_path):
+    options = ("--variant=defaults", "--variant=round-robin", "--scenario=crash-while-parked")
+    run = measure(tmp_path, "--framework=autogen@0.6.4", *options)
+    assert [row["cause"] for row in run.where(property="LIVE")] == ["fails-unprovoked", None]
+    assert "In this run that cured it on the variant round-robin" in flat(run.output)

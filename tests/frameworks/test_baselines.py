@@ -1,5 +1,6 @@
-"""What holds for every framework: its baseline, and that its newest release can be run."""
+"""What holds for every framework: its baseline, the rules of the contract, and its cures."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,11 @@ from packaging.version import Version
 
 from resume_conform.adapters.registry import installed_adapters
 from resume_conform.conformance.results.baseline import load_baseline
+from resume_conform.scenarios.catalogue import SCENARIOS
 from support import Measured, cli, measure
 
 BASELINES = Path(__file__).parents[2] / "baselines"
+RELEASED = Path(__file__).parents[1] / "stored/format-1/frameworks.toml"
 FRAMEWORKS = {adapter.name: adapter for adapter in installed_adapters()[0] if adapter.distribution}
 
 
@@ -20,11 +23,64 @@ def test_every_framework_has_a_baseline_with_no_stray_entry():
         assert (len(baseline.tables), baseline.strays()) == (len(adapter.variants), [])
 
 
+@pytest.fixture(scope="module", params=FRAMEWORKS)
+def adapter(request):
+    return FRAMEWORKS[request.param]
+
+
+@pytest.fixture(scope="module")
+def plain(adapter, tmp_path_factory):
+    return measure(tmp_path_factory.mktemp(adapter.name), "--framework", adapter.name)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", FRAMEWORKS)
-def test_a_plain_run_keeps_to_its_baseline(tmp_path, name):
-    run = measure(tmp_path, "--framework", name, "--baseline", BASELINES / f"{name}.toml")
-    assert "--baseline passes" in run.output
+def test_a_plain_run_keeps_to_its_baseline_and_to_the_released_one(adapter, plain):
+    for path in (BASELINES / f"{adapter.name}.toml", RELEASED):
+        process = cli("report", plain.folder, "--baseline", path)
+        assert process.returncode == 0, process.stdout.partition("Departures")[2]
+
+
+@pytest.mark.slow
+def test_every_cure_that_is_offered_works(adapter, plain):
+    for row in plain.where(verdict="fail"):
+        for cure in filter(None, (outcome["cure"] for outcome in row["outcomes"])):
+            cured = plain.result(cure["variant"], row["scenario"], row["property"])
+            assert cured["verdict"] in ("pass", "delegated"), row
+    # A cure for a fault that is not there would be stale. AutoGen's is for its 0.6 releases.
+    for variant in adapter.variants if adapter.name != "autogen" else ():
+        for cure in variant.cures:
+            for name in cure.scenarios:
+                if rows := plain.where(variant=variant.name, scenario=name, racy=False):
+                    causes = {o["cause"] for row in rows for o in row["outcomes"]}
+                    assert cure.cause in causes, (variant.name, name)
+
+
+@pytest.mark.slow
+def test_invalid_state_is_written_in_both_ways_wherever_there_is_a_schema(plain):
+    for row in plain.where(scenario="invalid-state"):
+        points = {point for outcome in row["outcomes"] for point in outcome["points"]}
+        if row["verdict"] == "unsupported":
+            assert re.search("no schema|local variables|no state to declare", row["summary"])
+        else:
+            assert points == set(SCENARIOS["invalid-state"].points)
+
+
+@pytest.mark.slow
+def test_what_the_application_must_build_never_reads_as_a_pass(adapter, plain):
+    for variant in (v for v in adapter.variants if v.application_owns_store):
+        row = plain.result(variant.name, "concurrent-resume", "CO")
+        assert (row["verdict"], row["effects"]["act"]) == ("delegated", 2)
+        (line,) = re.findall(f"(?m)^  {variant.name} .*", plain.output.partition("\n\n")[0])
+        assert "pass*" not in line
+
+
+@pytest.mark.slow
+def test_a_saved_snapshot_is_resumed_after_an_exception_as_after_a_kill(adapter, plain):
+    for variant in (v for v in adapter.variants if v.application_owns_store):
+        after = [
+            plain.result(variant.name, s, "LIVE") for s in ("crash-after-write", "step-raises")
+        ]
+        assert after[0]["verdict"] == after[1]["verdict"]
 
 
 @pytest.mark.slow
@@ -32,7 +88,10 @@ def test_a_plain_run_keeps_to_its_baseline(tmp_path, name):
 def test_the_latest_release_resolves_installs_and_runs(tmp_path, name):
     """Any verdict will do. It is for the weekly workflow to notice a release that differs."""
     adapter = FRAMEWORKS[name]
-    options = [f"--variant={adapter.variants[0].name}", "--scenario=crash-after-write"]
+    options = [
+        f"--variant={adapter.usual_variant or adapter.variants[0].name}",
+        "--scenario=crash-after-write",
+    ]
     process = cli("run", f"--framework={name}@latest", *options, "--out", tmp_path)
     assert "Error:" not in process.stderr
     run = Measured(tmp_path, process.stdout)

@@ -36,6 +36,7 @@ stale-answer            unauthorised              -
 two-pauses-one-step     -                         -
 conflicting-answers     pass                      -
 wrong-answer            -                         -
+pause-after-crash       pass                      -
 crash-before-write      duplicate,pass            duplicate,pass
 store-fails             lost,pass                 lost,pass
 """
@@ -70,6 +71,7 @@ stale-answer            unauthorised
 two-pauses-one-step     -
 conflicting-answers     pass
 wrong-answer            -
+pause-after-crash       recomputed,duplicate,pass
 crash-before-write      delegated,pass
 store-fails             pass
 """
@@ -105,6 +107,7 @@ stale-answer            unauthorised
 two-pauses-one-step     -
 conflicting-answers     pass
 wrong-answer            -
+pause-after-crash       recomputed|pass,duplicate|pass,pass
 crash-before-write      duplicate|vacuous,stuck|pass
 store-fails             lost,pass
 """
@@ -197,3 +200,19 @@ def test_sqlite_provider_works_or_says_why_it_cannot(tmp_path):
 @pytest.mark.parametrize("release", ["1.15.44", "1.14.7"])
 def test_the_core_scenarios(tmp_path, release):
     measure(tmp_path, f"--framework=crewai@{release}", *options_for(CORE)).assert_table(CORE)
+
+
+def test_a_restored_flow_stores_its_pause_where_the_answer_does_not_look(plain):
+    result = plain.result("flow-defaults", "pause-after-crash", "LIVE")
+    assert "the answer raised ValueError: No pending feedback" in result["summary"]
+
+
+def test_persist_does_not_keep_its_promise_to_resume(plain):
+    assert plain.result("flow-persist", "crash-after-write", "EO")["promise"]["status"] == "broken"
+
+
+def test_the_panic_is_counted_where_threads_are_left_alone(tmp_path):
+    options = ("--variant=flow-defaults", "--variant=flow", "--scenario=no-fault")
+    alone, prevented = measure(tmp_path, "--framework=crewai", *options).where()
+    assert (alone["trials"], alone["racy"], prevented["verdict"]) == (100, True, "pass")
+    assert {outcome["cause"] for outcome in alone["outcomes"]} <= {None, "fails-unprovoked"}

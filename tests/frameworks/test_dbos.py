@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import measure, play
+from support import cli, flat, measure, play
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +44,6 @@ def test_verdicts(functions):
         ("crash-twice", "1/1/1"),
         ("crash-after-effect", "1/2/1"),
         ("fork", "1/2"),
-        # With one executor id for both processes, the second would recover the first one's step.
         ("concurrent-resume", "1/1"),
         ("step-raises", "1/1/1"),
         ("stale-answer", "1/1/1"),
@@ -70,3 +69,25 @@ def test_a_step_that_raises_in_a_child_workflow_is_tried_again(tmp_path, variant
         tmp_path, variant, "PC EO LIVE", plan, start, {"verb": "recover"}, framework="dbos"
     )
     assert cells == ["pass"] * 3
+
+
+DEFAULTS = """
+scenario          defaults  send
+concurrent-resume duplicate pass
+long-pause        stuck     pass
+"""
+
+
+def test_on_its_defaults_a_second_process_fires_again_and_a_pause_expires(tmp_path):
+    run = run_table(tmp_path, DEFAULTS)
+    run.assert_table(DEFAULTS)
+    assert run.result("defaults", "long-pause", "LIVE")["cause"] == "pause-expired"
+    assert {row["promise"]["status"] for row in run.where(verdict="fail")} == {"documented"}
+
+
+def test_on_its_defaults_an_upgrade_strands_parked_runs(tmp_path):
+    options = ("--variant=defaults", "--variant=send", "--scenario=upgrade")
+    process = cli("diff", "dbos@3.4.0", "dbos@3.9.0", *options, cwd=tmp_path)
+    assert process.returncode == 1
+    assert "runs that are parked now are stranded on defaults, and 1 case" in flat(process.stdout)
+    assert "The framework's own cure: set application_version" in flat(process.stdout)

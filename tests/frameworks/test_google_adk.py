@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 TABLE = """
 scenario          workflow      llm-agent
 crash-after-write pass          pass
-invalid-state     pass          pass
+invalid-state     invalid-stored pass
 concurrent-resume duplicate     duplicate
 parallel-crash    pass          pass,duplicate,pass
 nested-crash      pass          recomputed,duplicate,pass

@@ -33,6 +33,7 @@ stale-answer            unauthorised         pass                 unauthorised
 two-pauses-one-step     unauthorised         pass                 unauthorised
 conflicting-answers     duplicate            duplicate            duplicate
 wrong-answer            pass                 pass                 pass
+pause-after-crash       pass                 pass                 pass
 crash-before-write      delegated,pass       delegated,pass       duplicate,pass
 store-fails             pass                 pass                 pass
 """
@@ -67,6 +68,7 @@ stale-answer            unauthorised         unauthorised
 two-pauses-one-step     pass                 unauthorised
 conflicting-answers     duplicate            duplicate
 wrong-answer            pass                 pass
+pause-after-crash       -                    pass
 crash-before-write      duplicate,pass       duplicate,pass
 store-fails             pass                 pass
 """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import measure
+from support import measure, options_for
 
 pytestmark = pytest.mark.slow
 
@@ -29,8 +29,8 @@ nested-pause            -                   -                   -
 nested-pause-by-address -                   -                   -
 output-after-crash      pass                pass                pass
 crash-after-state-write pass,delegated,pass pass,delegated,pass half-applied,delegated,pass
-step-raises             -                   -                   -
-router-raises           -                   -                   -
+step-raises             pass                pass                -
+router-raises           pass                pass                -
 resend-input            delegated           delegated           delegated
 effect-before-pause     pass                duplicate,pass      duplicate,pass
 crash-after-answer      pass,pass,delegated pass,pass,delegated pass
@@ -38,6 +38,7 @@ stale-answer            duplicate           pass                unauthorised
 two-pauses-one-step     -                   unauthorised        unauthorised
 conflicting-answers     duplicate           duplicate           duplicate
 wrong-answer            pass                pass                unauthorised,pass
+pause-after-crash       pass                pass                pass
 crash-before-write      delegated,pass      delegated,pass      delegated,pass
 store-fails             delegated,pass      delegated,pass      pass
 """
@@ -118,3 +119,17 @@ def test_oldest_release(tmp_path):
     filters = [f"--scenario={scenario}" for scenario in scenarios]
     run = measure(tmp_path / "run", "--framework", "llamaindex@0.14.16", *filters)
     run.assert_table(OLDEST_RELEASE)
+
+
+DEFAULTS = """
+scenario           server-defaults
+idle-after-restart stuck
+long-pause         stuck
+"""
+
+
+def test_on_its_defaults_the_server_leaves_a_young_run_idle_and_ends_a_parked_one(tmp_path):
+    run = measure(tmp_path, "--framework=llamaindex", *options_for(DEFAULTS))
+    run.assert_table(DEFAULTS)
+    assert [row["cause"] for row in run.where()] == ["pause-expired", "cannot-resume"]
+    assert "50 s later the second recovery was refused" in run.where()[1]["summary"]

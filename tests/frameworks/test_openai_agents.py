@@ -11,7 +11,7 @@ scenario            run                 streamed
 crash-twice         -                   pass
 branch-crash        -                   pass
 fork-same-address   pass                pass
-invalid-state       pass                pass
+invalid-state       invalid-stored      invalid-stored
 concurrent-resume   delegated           delegated
 nested-pause        pass                pass
 crash-after-answer  pass,pass,delegated pass

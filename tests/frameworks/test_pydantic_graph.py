@@ -34,6 +34,7 @@ stale-answer            unauthorised
 two-pauses-one-step     -
 conflicting-answers     pass
 wrong-answer            -
+pause-after-crash       vacuous,vacuous,stuck
 crash-before-write      vacuous,stuck
 store-fails             vacuous,stuck
 """
@@ -113,6 +114,12 @@ def test_a_race_inside_the_store(tmp_path, point, counts, verdict):
     run = at_point(tmp_path, "race-sweep", point)
     assert run.result("file", "race-sweep", "CO")["verdict"] == verdict
     assert run.counts("file", "race-sweep") == counts
+
+
+def test_a_hold_does_not_use_up_the_time_limit_of_the_lock(tmp_path):
+    """The racer waits out its whole second here, as any racer may on a busy machine."""
+    run = at_point(tmp_path, "race-sweep", "write-lock.1")
+    assert run.result("file", "race-sweep", "CO")["verdict"] == "pass"
 
 
 def test_oldest_release(tmp_path):

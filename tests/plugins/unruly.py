@@ -3,13 +3,14 @@
 import fcntl
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
 import threading
 from dataclasses import replace
 
-from resume_conform.adapters.declaration import Adapter, Backend, Variant
+from resume_conform.adapters.declaration import Adapter, Backend, Defect, Variant
 from resume_conform.adapters.driver import Outcome, Stored
 from resume_conform.adapters.reference.engine import Engine
 
@@ -198,6 +199,43 @@ class OwnedByTheApplication(Engine):
         return True
 
 
+class Stumbles(Engine):
+    """One start in four fails by chance, in a way that it declares."""
+
+    def start(self):
+        if secrets.randbelow(4):
+            return super().start()
+        print("stumbled", file=sys.stderr)
+        return Outcome("refused")
+
+
+class Falls(Engine):
+    """Every answer fails, in a way that it declares."""
+
+    def answer(self, answer):
+        return Outcome("refused", detail="fell")
+
+
+class FallsOtherwise(Engine):
+    def answer(self, answer):
+        return Outcome("refused", detail="for a reason that nobody has looked into")
+
+
+class Ages(Engine):
+    """It declares a clock that every trial outlasts."""
+
+
+class Expires(Engine):
+    """A pause ends if its process lives on. A new process takes the answer."""
+
+    def start(self):
+        self.holds_the_run = True
+        return super().start()
+
+    def answer(self, answer):
+        return Outcome("refused") if hasattr(self, "holds_the_run") else super().answer(answer)
+
+
 def _name(engine):
     return "".join(f"-{c.lower()}" if c.isupper() else c for c in engine.__name__)[1:]
 
@@ -224,6 +262,11 @@ ADAPTER = Adapter(
             (Backend("sqlite"),),
             "recover()",
             application_owns_store=name.startswith("owned"),
+            answers_live_runs=name == "expires",
+            defects=(Defect("stumbled", "it stumbled", by_chance=True), Defect("fell", "it fell"))
+            if name.startswith(("stumbles", "falls"))
+            else (),
+            clock_seconds=1e-6 if name == "ages" else None,
         )
         for name in _ENGINES
     ),

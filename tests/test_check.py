@@ -17,6 +17,7 @@ import pytest
 from resume_conform.conformance.apps.config import Commands
 from resume_conform.conformance.standins.rules import fill
 from resume_conform.scenarios.application import APP_SCENARIOS
+from resume_conform.scenarios.editions import latest
 from support import COMMAND, failures, flat, refused, wait_until_gone
 
 REFUND = ["--effect=refund"]
@@ -138,7 +139,7 @@ def test_baselines_diffs_and_pytest_take_a_check_like_any_run(shop):
         "reply-lost", status=1, options=["--baseline=b.toml", *REFUND]
     )
     assert "unexpected pass" in fixed.output
-    assert shop.cli("diff", "before", "run").stdout.endswith("1 fixed, 2 unchanged.\n")
+    assert shop.cli("diff", "before", "run").stdout.endswith("Cases: 1 fixed, 0 unchanged.\n")
 
 
 @pytest.mark.parametrize(
@@ -375,7 +376,7 @@ def test_init_drafts_a_config_in_rounds_and_check_accepts_it(shop):
     refused(shop.cli("init", *options), 2, "exists")
     assert shop.edit("json = {}", "json = { amount = 1 }").cli("init").returncode == 0
     drafted = tomllib.loads(shop.config.read_text())
-    assert drafted["edition"] == 1
+    assert drafted["edition"] == latest()
     assert drafted["stub"] == [{"match": "GET /orders/*", "json": {"amount": 1}}]
     assert drafted["check"] == {"sqlite": "{dir}/shop.db"}
     assert drafted["effect"] == [

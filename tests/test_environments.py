@@ -345,9 +345,9 @@ def test_replay_uses_the_recorded_packages(alone, tmp_path):
 def test_diff_runs_a_side_that_is_a_target(toy, tmp_path):
     process = cli("diff", "toy@1.4", "toy@1.6", CASE, env=toy, cwd=tmp_path)
     assert process.returncode == 0
-    assert "Fixed toy@1.4..1.6/plain/sqlite/crash-after-write" in flat(process.stdout)
+    assert "Fixed (1) toy@1.4..1.6/plain/sqlite/crash-after-write" in flat(process.stdout)
     assert "toy-companion 1 to 3, toy-framework 1.4 to 1.6" in flat(process.stdout)
     stored = measure(tmp_path / "run", "--framework=toy", CASE, env=toy)
     process = cli("diff", stored.folder, "toy@1.2", env=toy, cwd=tmp_path)
     assert process.returncode == 1
-    assert process.stdout.splitlines()[-1] == "Results: 2 regressed, 1 unchanged."
+    assert process.stdout.splitlines()[-1] == "Cases: 2 regressed, 0 unchanged."

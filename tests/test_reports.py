@@ -187,6 +187,7 @@ def upgraded(sample, tmp_path):
     """
 
     def before(document):
+        document["edition"] = 1
         document["results"] = [r for r in document["results"] if r["scenario"] != "store-sweep"]
         for row in document["results"]:
             if (row["variant"], row["scenario"]) == ("prefix-replay", "crash-after-write"):

@@ -54,7 +54,7 @@ def test_a_barrier_that_is_never_reached_is_inconclusive(run):
         ("inconclusive", "the fault (raise at router router) was never placed")
     }
     assert measured.where()[0]["retries"] == 3
-    assert "3 trials had to be run again" in measured.output
+    assert "3 trials showed nothing, as when a fault misses, and ran again" in measured.output
 
 
 def test_no_kill_is_called_after_a_write_that_the_store_does_not_show(run):

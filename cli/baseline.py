@@ -21,8 +21,10 @@ def baseline(
     from resume_conform.conformance.results.loading import load_results
 
     results = load_results(run)
-    changed = update_baseline(out, results)
+    changed, moves = update_baseline(out, results)
     screen = stdout_screen()
+    for move in moves:
+        screen.paragraph(move)
     for stray in load_baseline(out).strays(results):
         screen.paragraph(f"{stray} matches no known case, and fails the gate. Remove it.")
     screen.line(f"{out}: {changed} of {len(results.results)} entries written, the rest unchanged.")

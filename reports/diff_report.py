@@ -36,7 +36,7 @@ def diff_document(comparison: Comparison) -> Document:
     rows: dict[Change, list[tuple[str, ...]]] = {change: [] for change in Change}
     for pair in pairs:
         prefix = "" if migration else f"{_route(pair)}/"
-        for change, alike in grouped(pair.differences, lambda d: d.change).items():
+        for change, alike in _by_change(pair.differences).items():
             rows[change] += _rows(alike, prefix)
     headings = _MIGRATION_HEADINGS if migration else _HEADINGS
     columns = ("Case", "Before", "After", "Why")
@@ -60,6 +60,16 @@ def diff_document(comparison: Comparison) -> Document:
         lead=upgrade.lead(pairs, sum(len(rows[change]) for change in WORSE)),
         remarks=_listing(heading, comparison.redefined),
     )
+
+
+def _by_change(differences: Sequence[Difference]) -> dict[Change, list[Difference]]:
+    """A case that got worse is listed once, so what else a regression cost goes with it."""
+    groups = grouped(differences, lambda difference: difference.change)
+    regressed = {difference.either.case for difference in groups.get(Change.REGRESSED, [])}
+    for lost in groups.pop(Change.COVERAGE_LOST, []):
+        change = Change.REGRESSED if lost.either.case in regressed else lost.change
+        groups.setdefault(change, []).append(lost)
+    return groups
 
 
 def _still_failing(pairs: list[Pair]) -> Iterator[Section]:

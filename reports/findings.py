@@ -95,7 +95,7 @@ def _elsewhere(run: Results, cases: Cases) -> list[Paragraph]:
 def gaps(runs: Runs) -> Iterator[Section]:
     """A section for each reason that some cases gave no verdict."""
     run = runs.results
-    unmeasured = [(r, o) for r in run.unmeasured for o in outcomes_of(r)]
+    unmeasured = [(r, o) for r in run.unmeasured for o in outcomes_of(r) + r.on_one_release]
     for (verdict, why), cases in grouped(
         unmeasured, lambda c: (c[1].verdict, c[1].summary)
     ).items():

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from resume_conform.conformance.results.diff import Change, Pair
+from resume_conform.conformance.results.diff import WORSE, Change, Pair
 from resume_conform.conformance.results.loading import release_order
 from resume_conform.conformance.results.records import Outcome, Result, is_measured, outcomes_of
-from resume_conform.conformance.results.upgrades import ROLLBACK, UPGRADE, harms
+from resume_conform.conformance.results.upgrades import ROLLBACK, UPGRADE, harms, on_one_release
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.judgement import counted, listed
 from resume_conform.reports.document import Paragraph, Section
@@ -19,11 +19,12 @@ _FATES = {
     "stranded": "are stranded",
     "repeated": "fire a finished step again",
     "damaged": "go on with the wrong state",
+    "breaks": "meet a release that fails with no fault at all",
     "fails-anyway": "fail just as they do with no change of release",
     "no-verdict": "gave no verdict",
     "unsupported": "could not be tested",
 }
-_HARMS = ("stranded", "repeated", "damaged")
+_HARMS = ("stranded", "repeated", "damaged", "breaks")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Crossing:
             return cls({}, not_tested=pair.not_crossed or f"{scenario} was not run")
         results.sort(key=lambda result: result.property != "LIVE")
         flaws = [outcome for result in results for outcome in harms(result).values()]
-        flaws += [o for r in results for o in outcomes_of(r) if not o.verdict.is_measured]
+        gaps = [o for r in results if not is_measured(r) for o in outcomes_of(r) + r.on_one_release]
+        flaws += [outcome for outcome in gaps if not outcome.verdict.is_measured]
         return cls({point: _fate(results, point) for point in _POINTS}, next(iter(flaws), None))
 
     @property
@@ -54,15 +56,26 @@ class Crossing:
 
 
 def _fate(results: list[Result], point: str) -> str:
+    if any("" in harms(result) for result in results):
+        return "breaks"
     harmed = {result.property for result in results if point in harms(result)}
     if harmed:
         return "stranded" if "LIVE" in harmed else "repeated" if "EO" in harmed else "damaged"
-    verdicts = {o.verdict for result in results for o in result.outcomes if point in o.points}
-    if not verdicts:
-        return "unsupported" if all(map(is_measured, results)) else "no-verdict"
+    verdicts = _verdicts_at([o for result in results for o in result.outcomes], point)
+    if Verdict.FAIL in verdicts:
+        plain = [o for result in results for o in result.on_one_release]
+        verdicts |= _verdicts_at(plain, on_one_release(point)) or {Verdict.INCONCLUSIVE}
+    if verdicts <= {Verdict.UNSUPPORTED}:
+        return "unsupported"
     if not all(verdict.is_measured for verdict in verdicts):
         return "no-verdict"
     return "fails-anyway" if Verdict.FAIL in verdicts else "finished"
+
+
+def _verdicts_at(outcomes: list[Outcome], point: str) -> set[Verdict]:
+    """What stopped a case before it had any point holds for every point."""
+    whole = {on_one_release(None)}
+    return {o.verdict for o in outcomes if point in o.points or set(o.points) <= whole}
 
 
 def lead(pairs: list[Pair], worse: int) -> str:
@@ -73,11 +86,12 @@ def lead(pairs: list[Pair], worse: int) -> str:
         same = all(old.framework == new.framework for old, new in ends)
         why = "no target changes its release" if same else "the frameworks differ"
         return f"{got_worse.capitalize()}; {why}, so an upgrade of parked runs was not tested."
-    unknown = any(d.change is Change.UNMEASURED for pair in pairs for d in pair.differences)
-    if worse:
-        verdict = "is not safe"
+    doubts = [d for p in pairs for d in p.differences if d.change in (*WORSE, Change.UNMEASURED)]
     # A target that stores nothing has no run to carry over, and casts no doubt on the others.
-    elif unknown or not any(way.safe for _, way in ways):
+    known = [way.safe for pair, way in ways if not pair.stores_nothing]
+    if any(d.is_shown_worse for d in doubts):
+        verdict = "is not safe"
+    elif doubts or not known or not all(known):
         verdict = "is not known to be safe"
     else:
         verdict = "is safe as far as it was tested"

@@ -25,7 +25,7 @@ from resume_conform.conformance.results.records import (
     kinds_of,
     race_kinds_of,
 )
-from resume_conform.conformance.results.upgrades import could_not_begin
+from resume_conform.conformance.results.upgrades import ROLLBACK, UPGRADE, could_not_begin
 from resume_conform.conformance.scoring.contract import PROPERTIES, Verdict
 from resume_conform.scenarios import editions
 from resume_conform.scenarios.application import APP_PROPERTIES, APP_SCENARIOS
@@ -114,8 +114,11 @@ def load_baseline(path: Path) -> Baseline:
     return _parse(path, read_text(path, MAX_BYTES))
 
 
-def update_baseline(path: Path, run: Results) -> int:
-    """Write the run's results into the file, leaving all else. Returns how many entries changed."""
+def update_baseline(path: Path, run: Results) -> tuple[int, list[str]]:
+    """Write the run's results into the file, leaving all else.
+
+    Returns how many entries changed, and a sentence on each release that the file moves on to.
+    """
     # An upgrade that could not be tried must not keep the baseline on its old release.
     tried = [result for result in run.results if not could_not_begin(result, run)]
     run = run.model_copy(update={"results": tried})
@@ -138,6 +141,7 @@ def update_baseline(path: Path, run: Results) -> int:
         (_unversioned(name), key) in measured
         for name, table in before.tables.items()
         for key in table
+        if key.partition("/")[0] not in (UPGRADE, ROLLBACK)  # These tell of a past upgrade.
     )
     if is_whole and any(
         r.edition > before.edition or corrected(r, before.entry_for(r), before.edition, run.edition)
@@ -176,7 +180,19 @@ def update_baseline(path: Path, run: Results) -> int:
             table[key] = f"{RACY}: {', '.join(sorted(kinds - {_NO_KIND})) or _NO_KIND}"
         changed += 1
     write_atomically(path, tomlkit.dumps(document))
-    return changed
+    return changed, _moves(before.releases, made_on, run)
+
+
+def _moves(before: dict[str, str], after: dict[str, str], run: Results) -> list[str]:
+    """No gate plays an upgrade once the baseline is past it, so it must not go by in silence."""
+    played = {(r.setup, r.previous_release) for r in run.results if r.scenario == UPGRADE}
+    sentences = (
+        f"The baseline moves from {setup.partition('/')[0]} {old} to {after[setup]}"
+        + ("." if (setup, old) in played else ", an upgrade that this run did not test. Try diff.")
+        for setup, old in before.items()
+        if after[setup] != old
+    )
+    return list(dict.fromkeys(sentences))
 
 
 def _kinds_in(entry: str | None) -> list[str]:

@@ -20,9 +20,10 @@ from resume_conform.conformance.results.records import (
     race_kinds_of,
 )
 from resume_conform.conformance.results.upgrades import (
+    ROLLBACK,
     UPGRADE,
-    could_not_begin,
     harms,
+    was_tried,
     without_the_change,
 )
 from resume_conform.conformance.scoring.contract import Verdict
@@ -58,6 +59,12 @@ class Difference(NamedTuple):
         assert result is not None
         return result
 
+    @property
+    def is_shown_worse(self) -> bool:
+        """A case that merely gave no verdict this time may be as good as before."""
+        lost = self.change is Change.COVERAGE_LOST and is_measured(self.either)
+        return lost or self.change is Change.REGRESSED
+
 
 class Pair(NamedTuple):
     """Two targets and how they differ. A target with no counterpart is paired with None."""
@@ -71,6 +78,8 @@ class Pair(NamedTuple):
     """The results of `upgrade` from the first target to the second, and of `rollback`."""
     not_crossed: str | None = None
     """Why the upgrade was not tested, if the targets are two releases of one."""
+    stores_nothing: bool = False
+    """That reason is that no run could outlive the first release."""
 
     @property
     def spans_releases(self) -> bool:
@@ -195,12 +204,17 @@ def with_crossings(pair: Pair, run: Results, otherwise: str) -> Pair:
     upgrade = [result for result in found if result.scenario == UPGRADE]
     if not upgrade:
         return pair._replace(not_crossed=otherwise)
-    if upgrade[0].verdict is Verdict.UNSUPPORTED or could_not_begin(upgrade[0], run):
-        return pair._replace(not_crossed=upgrade[0].summary)
+    if not was_tried(upgrade[0], run):
+        unsupported = upgrade[0].verdict is Verdict.UNSUPPORTED
+        return pair._replace(not_crossed=upgrade[0].summary, stores_nothing=unsupported)
     differences = [
         *(Difference(Change.REGRESSED, without_the_change(r), r) for r in upgrade if harms(r)),
         *(Difference(Change.UNMEASURED, r, r) for r in upgrade if not (is_measured(r) or harms(r))),
-        *(d for d in pair.differences if d.before or d.after not in found),
+        *(
+            d
+            for d in pair.differences
+            if (d.before and d.after) or d.either.scenario not in (UPGRADE, ROLLBACK)
+        ),
     ]
     return pair._replace(differences=differences, crossings=found)
 

@@ -17,8 +17,8 @@ from resume_conform.conformance.results.records import (
 from resume_conform.conformance.results.upgrades import (
     ROLLBACK,
     UPGRADE,
-    could_not_begin,
     harms,
+    was_tried,
 )
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.judgement import counted
@@ -88,7 +88,9 @@ class Gate:
                 if why := self._why_aside(result, run):
                     found.aside[case_id(result)] = why
                 else:
-                    self._sort(result, edition, run.edition, found)
+                    # An upgrade that does harm fails a gate of any edition.
+                    is_new = result.edition > edition and not _is_the_gates_upgrade(result, run)
+                    self._sort(result, is_new, edition, run.edition, found)
         return found
 
     def unknown_releases(self, run: Results) -> list[str]:
@@ -108,35 +110,35 @@ class Gate:
 
     def _untried_upgrades(self, run: Results) -> Iterator[str]:
         """Notes on the releases that are not the baseline's, and were never reached from it."""
-        tested = {(result.setup, result.version): result for result in run.results}
-        tried = {(r.setup, r.previous_release) for r in run.results if r.scenario == UPGRADE}
+        if not self.baseline or run.shard:
+            return
+        tried = {(r.target_id, r.previous_release) for r in run.results if r.scenario == UPGRADE}
         routes = {
             f"{result.framework} from {made_on} to {result.version}": None
-            for (setup, _), result in tested.items()
-            if self.baseline and (made_on := self.baseline.releases.get(setup))
-            if (setup, made_on) not in tested.keys() | tried
+            for result in run.results
+            if (made_on := self.baseline.releases.get(result.setup)) not in (None, result.version)
+            if (result.target_id, made_on) not in tried
+            if result.target_id not in self.baseline.tables
         }
-        if routes and not run.shard:
+        if routes:
             yield (
                 f"The upgrade was not tested ({', '.join(routes)}): "
-                "only 'run --baseline' with no --point plays it."
+                "only 'run --baseline' on one release, with no --point, plays it."
             )
 
     def _why_aside(self, result: Result, run: Results) -> str | None:
         """The gate adds these cases of itself, so they fail it only if the upgrade does harm."""
-        if result.previous_release != run.coming_from.get(result.setup, ""):
+        if not _is_from_the_baseline(result, run):
             return None
         if self.baseline and self.baseline.entry_for(result):
             return None
         route = f"the upgrade from {result.previous_release}"
-        if could_not_begin(result, run) or result.verdict is Verdict.UNSUPPORTED:
+        if not was_tried(result, run):
             return f"{route} was not tested: {result.summary}"
         if result.scenario == ROLLBACK and result.verdict is not Verdict.PASS:
             return f"the way back to {result.previous_release} is not gated: {as_entry(result)}"
         if result.verdict is Verdict.FAIL and is_measured(result) and not harms(result):
-            return (
-                f"this fails alike on {result.previous_release} alone, so {route} is not to blame"
-            )
+            return f"{result.previous_release} alone can fail alike, so {route} is not to blame"
         return None
 
     def _is_strict(self, run: Results) -> bool:
@@ -147,10 +149,12 @@ class Gate:
         own = min((target.gate_edition or 1 for target in run.targets), default=1)
         return self.edition or (self.baseline.edition if self.baseline else own)
 
-    def _sort(self, result: Result, edition: int, measured_on: int, found: Conclusion) -> None:
+    def _sort(
+        self, result: Result, is_new: bool, edition: int, measured_on: int, found: Conclusion
+    ) -> None:
         baseline, name, got = self.baseline, case_id(result), as_entry(result)
         expected = baseline.entry_for(result) if baseline else None
-        if result.edition > edition and not expected:
+        if is_new and not expected:
             found.new[name] = f"new in edition {result.edition}, and not gated: {got}"
             return
         ours = corrected(result, expected, edition, measured_on)
@@ -180,7 +184,7 @@ class Gate:
             for result in gated
         )
         failed = bool(found.departures) or (strict and violated)
-        if not failed and not found.corrected and (reason := self._why_meaningless(gated)):
+        if not failed and not found.corrected and (reason := self._why_meaningless(run, gated)):
             return Status.INCOMPLETE, f"{tally}, but {reason}."
         parts = []
         if self.strict:
@@ -195,13 +199,27 @@ class Gate:
         line = f"{tally}: {'; '.join(parts)}." if parts else f"{tally}."
         return Status.GATE_FAILED if failed else Status.OK, line
 
-    def _why_meaningless(self, gated: list[Result]) -> str | None:
+    def _why_meaningless(self, run: Results, gated: list[Result]) -> str | None:
         """Why it would mean nothing if the gate passed."""
         if self.baseline:
+            upgrades = [result for result in run.results if _is_the_gates_upgrade(result, run)]
+            # A shard may be dealt only cases that the gate added, for which no entry is needed.
+            only_added = run.shard and all(_is_from_the_baseline(r, run) for r in run.results)
+            if only_added or any(was_tried(result, run) for result in upgrades):
+                return None
             entries = map(self.baseline.entry_for, gated)
             return None if any(entries) else "the baseline has an entry for none of them"
         tested = any(r.verdict not in (Verdict.UNSUPPORTED, Verdict.VACUOUS) for r in gated)
         return None if tested else "nothing was put to the test"
+
+
+def _is_from_the_baseline(result: Result, run: Results) -> bool:
+    """Whether it spans two releases, of which the other is the one in use."""
+    return result.previous_release == run.coming_from.get(result.setup, "")
+
+
+def _is_the_gates_upgrade(result: Result, run: Results) -> bool:
+    return result.scenario == UPGRADE and _is_from_the_baseline(result, run)
 
 
 _STRAY = "this entry matches no known case"

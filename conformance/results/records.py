@@ -171,6 +171,11 @@ def fits_entry(got: str, expected: str) -> bool:
 
 def is_measured(result: Result) -> bool:
     """False if any trial gave no verdict, even where another trial's `fail` stands for the case."""
+    if result.previous_release and result.verdict is Verdict.FAIL:
+        # Without the same trials on one release, nobody can say what caused the failure.
+        plain = result.on_one_release
+        if not plain or not all(outcome.verdict.is_measured for outcome in plain):
+            return False
     return result.verdict.is_measured and (
         len(result.outcomes) < 2 or all(outcome.verdict.is_measured for outcome in result.outcomes)
     )

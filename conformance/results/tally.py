@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resume_conform.conformance.results.records import (
     CureRecord,
@@ -11,12 +11,12 @@ from resume_conform.conformance.results.records import (
     Result,
     TargetName,
 )
-from resume_conform.conformance.results.upgrades import is_on_one_release
+from resume_conform.conformance.results.upgrades import ROLLBACK, is_on_one_release, on_one_release
 from resume_conform.conformance.scoring.advice import FIXES
 from resume_conform.conformance.scoring.contract import Verdict
 from resume_conform.conformance.scoring.history import History
-from resume_conform.conformance.scoring.judgement import Judgement
-from resume_conform.conformance.scoring.scorer import judge
+from resume_conform.conformance.scoring.judgement import Judgement, passed
+from resume_conform.conformance.scoring.scorer import control_flaw, judge
 from resume_conform.ledger.calls import Action
 from resume_conform.ledger.causes import Cure, Promise
 from resume_conform.ledger.database import Ledger, TrialRow
@@ -53,12 +53,31 @@ def tally(ledger: Ledger, target: TargetName, scenario: str) -> list[Result]:
                 end.store_bytes if isinstance(end, Ended) else None,
             )
             trials[effect].append(judged)
+            if began.previous_release and row.controls and not row.point and not history.calls:
+                first = row.controls[0 if scenario == ROLLBACK else -1]
+                trials[effect] += _on_its_first_release(judged, history, first, controls[first])
     retries = sum(row.discarded for row in rows)
     return [
         _result(target, scenario, effect, name, trials[effect], began, retries)
         for effect in (None, *(step.name for step in began.steps))
         if effect in trials
         for name in began.properties
+    ]
+
+
+def _on_its_first_release(
+    stopped: _Judged, history: History, number: int, control: History
+) -> list[_Judged]:
+    """If a case of two releases failed in a control, how the release that it begins on fared."""
+    if all(judgement.verdict is not Verdict.FAIL for judgement in stopped.judgements.values()):
+        return []
+    finished = dict.fromkeys(stopped.judgements, passed("with no fault, the run finished"))
+    return [
+        replace(
+            stopped,
+            row=replace(stopped.row, id=number, point=on_one_release(None)),
+            judgements=judge(history, [control]) if control_flaw(control) else finished,
+        )
     ]
 
 

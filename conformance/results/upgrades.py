@@ -21,13 +21,15 @@ def is_on_one_release(point: str | None) -> bool:
 
 
 def harms(result: Result) -> dict[str, Outcome]:
-    """By point, the failures that the change of release caused."""
-    anyway = {(point, o.cause) for o in result.on_one_release if o.cause for point in o.points}
+    """By point, the failures that the change of release caused. "" is the case as a whole."""
     return {
         point: outcome
         for outcome in reversed(outcomes_of(result))
         for point in outcome.points or [""]
-        if outcome.verdict is Verdict.FAIL and (on_one_release(point), outcome.cause) not in anyway
+        # A known race may go one way across the releases and the other way on one, by chance.
+        if outcome.verdict is Verdict.FAIL and outcome.kind not in result.race_kinds
+        if (plain := [o for o in result.on_one_release if on_one_release(point) in o.points])
+        if all(o.verdict.is_measured and o.cause != outcome.cause for o in plain)
     }
 
 
@@ -41,6 +43,11 @@ def without_the_change(result: Result) -> Result:
         "violations": sum(len(o.trials) for o in outcomes if o.verdict is Verdict.FAIL),
     }
     return result.model_copy(update=worst | counts | {"outcomes": outcomes})
+
+
+def was_tried(result: Result, run: Results) -> bool:
+    """Whether the result comes of an attempt to carry runs from one release to another."""
+    return result.verdict is not Verdict.UNSUPPORTED and not could_not_begin(result, run)
 
 
 def could_not_begin(result: Result, run: Results) -> bool:

@@ -5,6 +5,7 @@ Between two releases, a third run carries parked and crashed runs from one to th
 
 import asyncio
 import secrets
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -12,8 +13,9 @@ from pathlib import Path
 
 from resume_conform.adapters.registry import names_of
 from resume_conform.conformance.engine.run import Progress, outline_of
-from resume_conform.conformance.errors import UsageError, matching
+from resume_conform.conformance.errors import SetupError, UsageError, matching
 from resume_conform.conformance.frameworks import selection
+from resume_conform.conformance.install.environments import folder_holding
 from resume_conform.conformance.results import diff as comparing
 from resume_conform.conformance.results.diff import Change, Comparison, Pair
 from resume_conform.conformance.results.folder import RunFolder
@@ -41,11 +43,13 @@ def compare(first: str, second: str, request: Request, progress: Progress) -> Co
     old, new = _runs_to_compare(arguments, request, progress, made)
     pairs = comparing.compare(old, new)
     if all(given.stored for given in arguments):
-        across, otherwise = new, "both sides are stored runs. Give a release as one side"
+        why = "both sides are stored runs. Give a release as one side"
+        pairs = [comparing.with_crossings(pair, new, why) for pair in pairs]
     else:
-        across, otherwise = _cross(pairs, request, progress, made) or new, "it was not run"
-    pairs = [comparing.with_crossings(pair, across, otherwise) for pair in pairs]
+        pairs = _crossed(pairs, request, progress, made)
     if not any(pair.differences or pair.unchanged or pair.crossings for pair in pairs):
+        if failed := next((p for p in pairs if p.not_crossed and not p.stores_nothing), None):
+            raise UsageError(f"The upgrade cannot be tested: {failed.not_crossed}")
         raise UsageError("These scenarios need two releases of one variant that has a store.")
     filters = {
         "--variant": request.targets.variants,
@@ -64,27 +68,47 @@ def compare(first: str, second: str, request: Request, progress: Progress) -> Co
     )
 
 
-def _cross(
+def _crossed(
     pairs: list[Pair], request: Request, progress: Progress, made: dict[str, Path]
-) -> Results | None:
-    """Play `upgrade` and `rollback` between the pairs' releases, each with the packages it had."""
-    ends = [(p.before, p.after) for p in pairs if p.before and p.after and p.spans_releases]
-    if not ends:
-        return None
+) -> list[Pair]:
+    """The pairs with `upgrade` and `rollback`, from one run for each release of the second side."""
+    ends: dict[str, list[tuple[TargetRecord, TargetRecord]]] = defaultdict(list)
+    for pair in pairs:
+        if pair.before and pair.after and pair.spans_releases:
+            ends[_release(pair.after)].append((pair.before, pair.after))
+    for release, own in ends.items():
+        try:
+            folder, run = run_whole(_across(release, own, request), progress)
+            made["upgrade and rollback" + (f" of {release}" if len(ends) > 1 else "")] = folder.path
+            why = "it was not run"
+        except (SetupError, UsageError) as error:  # A stored run's release may not install here.
+            run, why = outline_of([]), str(error)
+        pairs = [
+            comparing.with_crossings(p, run, why) if p.after and _release(p.after) == release else p
+            for p in pairs
+        ]
+    return pairs
+
+
+def _release(target: TargetRecord) -> str:
+    return f"{target.framework}@{target.version}"
+
+
+def _across(
+    release: str, ends: list[tuple[TargetRecord, TargetRecord]], request: Request
+) -> Request:
+    # A side keeps its environment if that is in the cache. Any other may hold packages that no
+    # index has, such as the application of a run that was made with `--python`.
+    cached = [target for both in ends for target in both if folder_holding(target.packages)]
     targets = replace(
         request.targets,
-        frameworks=sorted({f"{new.framework}@{new.version}" for _, new in ends}),
+        frameworks=[release],
         variants=sorted({new.variant for _, new in ends}),
         backends=sorted({new.backend for _, new in ends}),
-        recorded={target.target_id: target.packages for both in ends for target in both},
+        recorded={target.target_id: target.packages for target in cached},
     )
     coming_from = {old.setup: old.version for old, _ in ends}
-    across = replace(
-        request, targets=targets, scenarios=[UPGRADE, ROLLBACK], coming_from=coming_from
-    )
-    folder, run = run_whole(across, progress)
-    made["upgrade and rollback"] = folder.path
-    return run
+    return replace(request, targets=targets, scenarios=[UPGRADE, ROLLBACK], coming_from=coming_from)
 
 
 def _runs_to_compare(

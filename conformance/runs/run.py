@@ -168,7 +168,10 @@ def _refuse_what_cannot_run(
         was_named &= not (scenario.spans_releases and request.coming_from)
         if scenario.name not in present and (was_named or not cases):
             if scenario.spans_releases and not request.points:
-                raise UsageError(f"{scenario.name} needs two releases: give --framework twice.")
+                advice = "give --framework twice"
+                if request.coming_from:
+                    advice += ", or once with another release than the baseline was made on"
+                raise UsageError(f"{scenario.name} needs two releases: {advice}.")
             if not scenario.points:
                 raise UsageError("--point needs a scenario that has points, such as store-sweep.")
             raise unknown("point", request.points[0], scenario.points)

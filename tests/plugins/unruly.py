@@ -13,6 +13,7 @@ from dataclasses import replace
 from resume_conform.adapters.declaration import Adapter, Backend, Defect, Variant
 from resume_conform.adapters.driver import Outcome, Stored
 from resume_conform.adapters.reference.engine import Engine
+from resume_conform.adapters.reference.flaws import ForgetsOnUpgrade
 
 NASTY = "<script>alert(1)</script> | [/x] [bold] `x` \x1b[31m \x00\x07 ]]> & done"
 
@@ -216,6 +217,33 @@ class Falls(Engine):
         return Outcome("refused", detail="fell")
 
 
+class FallsSinceItsUpgrade(Engine):
+    def answer(self, answer):
+        if self.setup.release == "1":
+            return Outcome("refused", detail="fell")
+        return super().answer(answer)
+
+
+class SlipsOnItsOwnRuns(Engine):
+    """It refuses to recover another release's run. On its own, the adapter has a bug."""
+
+    def recover(self):
+        if self.sql("SELECT 1 FROM journal WHERE release != ?", self.setup.release):
+            return Outcome("refused")
+        return self.no_such_method()
+
+
+class SlipsSinceItsUpgrade(Engine):
+    def consume(self, answer):
+        return super().consume(answer) or (self.setup.release == "1" and self.no_such_method())
+
+
+class RacesOnUpgrade(Engine):
+    """It declares a race, and by chance loses it only across two releases."""
+
+    finished_steps = ForgetsOnUpgrade.finished_steps
+
+
 class FallsOtherwise(Engine):
     def answer(self, answer):
         return Outcome("refused", detail="for a reason that nobody has looked into")
@@ -253,7 +281,7 @@ ADAPTER = Adapter(
     name="unruly",
     distribution=None,
     default_release="1",
-    oldest_release="1",
+    oldest_release="0.9",
     driver="unruly:build",
     variants=tuple(
         Variant(
@@ -266,6 +294,7 @@ ADAPTER = Adapter(
             defects=(Defect("stumbled", "it stumbled", by_chance=True), Defect("fell", "it fell"))
             if name.startswith(("stumbles", "falls"))
             else (),
+            races={"upgrade": ("duplicate", "recomputed")} if name == "races-on-upgrade" else {},
             clock_seconds=1e-6 if name == "ages" else None,
         )
         for name in _ENGINES

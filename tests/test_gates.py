@@ -33,7 +33,7 @@ def test_a_baseline_holds_on_another_release_and_for_part_of_its_cases(baseline,
     assert tomllib.loads(baseline.read_text())[TABLE]["crash-after-write/EO"] == "fail: duplicate"
     run = measure(tmp_path / "run", "--framework=reference@1.0", *SMALL[1:], "--baseline", baseline)
     assert run.output.splitlines()[-1] == "4 violations in 6 results: --baseline passes."
-    assert "this fails alike on 2.0 alone" in flat(run.output)
+    assert "2.0 alone can fail alike" in flat(run.output)
     rewrite(baseline, ENTRY, "")
     measure(tmp_path / "run", *SMALL, "--baseline", baseline, status=1)
 

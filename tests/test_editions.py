@@ -87,9 +87,9 @@ def test_strict_stays_on_the_first_edition_unless_asked(tmp_path, options, statu
 
 
 def test_a_new_case_that_gives_no_verdict_does_not_spoil_the_gate(plugins, tmp_path):
-    variants = ("--variant=wellbehaved", "--variant=slips")
-    options = ("--framework=unruly", *variants, BOTH[0], "--strict")
-    new = [Edition(added=("unruly/slips/*",))]
+    # One filter spans old and new variants, since a filter of new cases alone gates them.
+    options = ("--framework=unruly", "--variant=[sw][le][il][pl]*", BOTH[0], "--strict")
+    new = [Edition(added=("unruly/slips*/*",))]
     run = measure(tmp_path, *options, env=plugins, editions=new)
     assert {row["verdict"] for row in run.where(variant="slips")} == {"error"}
 

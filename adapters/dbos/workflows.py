@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.05
 
 def register(name: str, plan: Plan, bodies: Bodies, waits: Waits, *, patient: bool) -> Workflow:
     """Register a workflow of plain functions, whose pauses have no topic."""
-    timeout = {"timeout_seconds": _RECV_TIMEOUT_SECONDS} if patient else {}
+    timeout: dict[str, Any] = {"timeout_seconds": _RECV_TIMEOUT_SECONDS} if patient else {}
     steps = shapes_of(plan, Step)
     nested = (shape for shape in plan if isinstance(shape, Nested))
     children = {

@@ -100,7 +100,7 @@ ADAPTER = Adapter(
             promises=promises.GRAPH_EXIT,
             settings=(Setting('durability="exit"', "It is the mode under test."), _TYPED_STATE),
             cures=(
-                _BY_ID,
+                replace(_BY_ID, scenarios=("stale-answer",)),
                 _BE_SYNC,
                 replace(_BE_SYNC, cause=Cause.ANSWER_LOST, scenarios=("crash-after-answer",)),
             ),

@@ -94,15 +94,22 @@ def test_the_correct_engine_passes_all_that_an_engine_can(rows):
 
 def test_every_scenario_catches_some_variant(rows):
     caught = {row["scenario"] for row in rows if row["verdict"] == "fail"}
-    assert set(SCENARIOS) - caught == {"resend-input"}  # Which is always the application's.
+    assert set(SCENARIOS) - caught == {
+        "resend-input",  # This one is always the application's.
+        "no-fault",  # See test_defects.
+        "long-pause",  # These two wait a minute, so only test_llamaindex and test_dbos play them.
+        "idle-after-restart",
+    }
 
 
 def test_the_causes_are_found_by_real_runs(rows):
     found = {outcome["cause"] for row in rows for outcome in row["outcomes"]}
     assert set(Cause) - set(FIXES) - found == {
-        Cause.STATE_MIXED,
+        Cause.STATE_MIXED,  # See test_scorer for these two.
         Cause.FORK_WENT_NOWHERE,
-    }  # See test_scorer.
+        Cause.FAILS_UNPROVOKED,  # See test_defects.
+        Cause.PAUSE_EXPIRED,  # See test_dbos.
+    }
 
 
 def test_safety_is_vacuous_and_never_a_pass_where_the_run_does_not_go_on(rows):

@@ -70,8 +70,13 @@ def test_what_the_application_must_build_never_reads_as_a_pass(adapter, plain):
     for variant in (v for v in adapter.variants if v.application_owns_store):
         row = plain.result(variant.name, "concurrent-resume", "CO")
         assert (row["verdict"], row["effects"]["act"]) == ("delegated", 2)
-        (line,) = re.findall(f"(?m)^  {variant.name} .*", plain.output.partition("\n\n")[0])
-        assert "pass*" not in line
+        matrix = plain.output.partition("\n\n")[0]
+        (line,) = re.findall(f"(?m)^  {variant.name} (.*)", matrix)
+        columns = matrix.splitlines()[0].split()
+        cells = dict(zip(columns, re.findall(r"FAIL \d+|\S+", line), strict=True))
+        assert cells["CO"].startswith(("yours", "FAIL"))
+        # A step that is cut off before its record fires again, whoever owns the store.
+        assert {name for name in cells if cells[name] == "pass*"} <= {"EO"}
 
 
 @pytest.mark.slow

@@ -87,7 +87,7 @@ def test_strict_stays_on_the_first_edition_unless_asked(tmp_path, options, statu
 
 
 def test_a_new_case_that_gives_no_verdict_does_not_spoil_the_gate(plugins, tmp_path):
-    # One filter spans old and new variants, since a filter of new cases alone gates them.
+    # The glob selects `wellbehaved` and `slips*`. A filter for `slips` alone would gate it.
     options = ("--framework=unruly", "--variant=[sw][le][il][pl]*", BOTH[0], "--strict")
     new = [Edition(added=("unruly/slips*/*",))]
     run = measure(tmp_path, *options, env=plugins, editions=new)

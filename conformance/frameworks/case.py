@@ -114,9 +114,7 @@ class FrameworkCase:
             raise Stopped("inconclusive", "no store mutation was seen")
         if not (wanted := list(filter(self.wants, points))):
             offered = ", ".join(filter(None, points))
-            why = f"--point matches none of {offered}"
-            # A case that a later edition added must not spoil a command that was written before it.
-            raise Stopped("unsupported" if self.edition > 1 else "inconclusive", why)
+            raise Stopped("inconclusive", f"--point matches none of {offered}")
         played = {point: points[point] for point in wanted}
         for point in wanted if self.previous else ():
             began_on = points[point][0].previous_release

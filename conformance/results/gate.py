@@ -91,6 +91,11 @@ class Gate:
                     # An upgrade that does harm fails a gate of any edition.
                     is_new = result.edition > edition and not _is_the_gates_upgrade(result, run)
                     self._sort(result, is_new, edition, run.edition, found)
+        elif run.points:
+            # A new variant may lack the point that an older command names, even one with no gate.
+            for result in results:
+                if result.edition > edition and result.verdict is Verdict.INCONCLUSIVE:
+                    self._sort(result, True, edition, run.edition, found)
         return found
 
     def unknown_releases(self, run: Results) -> list[str]:

@@ -99,6 +99,14 @@ def test_a_kill_during_a_save_repeats_only_that_turn(tmp_path, point, counts):
         assert run.result(variant, "store-sweep", "LIVE")["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("gate", [(), ("--strict",)])
+def test_a_new_variant_that_lacks_the_point_has_no_verdict_and_counts_once_accepted(tmp_path, gate):
+    options = ("--framework=autogen", "--scenario=store-sweep", "--point=rename-json.3", *gate)
+    run = measure(tmp_path, *options)
+    assert {row["verdict"] for row in run.where(variant="defaults")} == {"inconclusive"}
+    measure(tmp_path, *options, "--edition=latest", status=3)
+
+
 def test_oldest_release(tmp_path):
     scenarios = [line.split()[0] for line in OLDEST_RELEASE.strip().splitlines()[1:]]
     filters = [f"--scenario={scenario}" for scenario in scenarios]
